@@ -1,0 +1,25 @@
+import { chmodSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { build as esbuild } from 'esbuild';
+import { UserError } from '../problems.js';
+import { bundleOptions, explainFailure } from './bundle.js';
+import { typeErrors } from './type-check.js';
+
+/** How to build. */
+export interface BuildOptions {
+  readonly root: string;
+  readonly typeCheck?: boolean | undefined;
+  readonly external?: string[] | undefined;
+}
+
+/** Checks the operator's types, and bundles it into `dist/operator.mjs`. */
+export async function build({ root, typeCheck = true, external }: BuildOptions): Promise<void> {
+  const options = bundleOptions(root, 'dist/operator.mjs', external);
+  const errors = typeCheck && typeErrors(root);
+  if (errors) throw new UserError(errors);
+  await esbuild(options).catch(explainFailure);
+  const bundle = join(root, 'dist', 'operator.mjs');
+  // In an image another user reads it.
+  chmodSync(bundle, 0o644);
+  console.error(`Wrote dist/operator.mjs (${Math.round(statSync(bundle).size / 1024)} KB).`);
+}

@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { formatMessages, type BuildFailure, type BuildOptions, type Plugin } from 'esbuild';
+import { UserError } from '../problems.js';
+
+/** Lets esbuild drop the thousand API classes and models of client-node that an operator does not use. */
+const shakeClientNode: Plugin = {
+  name: 'shake-client-node',
+  setup(build) {
+    build.onResolve({ filter: /^\.\.?\// }, ({ path, importer, resolveDir }) => {
+      const inside = /[\\/]@kubernetes[\\/]client-node[\\/]dist[\\/]/.test(importer) && path.endsWith('.js');
+      return inside ? { path: join(resolveDir, path), sideEffects: false } : undefined;
+    });
+  },
+};
+
+/** Keeps dependencies out of the source map, which Node reads whole at start-up. */
+const mapOnlyOwnCode: Plugin = {
+  name: 'map-only-own-code',
+  setup(build) {
+    build.onLoad({ filter: /node_modules.*\.[cm]?js$/ }, async ({ path }) => ({
+      contents: `${await readFile(path, 'utf8')}\n//# sourceMappingURL=data:application/json,{"version":3,"sources":[],"mappings":""}`,
+      loader: 'js',
+    }));
+  },
+};
+
+/** How to bundle an operator into one file. `external` packages stay outside it. */
+export function bundleOptions(
+  root: string,
+  outfile: string,
+  external: string[] = [],
+): BuildOptions & { metafile: true } {
+  if (!existsSync(join(root, 'generated', 'main.ts')))
+    throw new UserError('generated/main.ts is missing. Run `npm run generate` first.');
+  return {
+    absWorkingDir: root,
+    entryPoints: ['generated/main.ts'],
+    outfile,
+    external,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20.19',
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    sourcemap: 'inline',
+    sourcesContent: false,
+    metafile: true,
+    logLevel: 'silent',
+    plugins: [shakeClientNode, mapOnlyOwnCode],
+    // CommonJS dependencies call `require` for Node's own modules.
+    banner: {
+      js: "import { createRequire as crdsmithRequire } from 'node:module'; const require = crdsmithRequire(import.meta.url);",
+    },
+  };
+}
+
+/** A `catch` handler that turns esbuild's failure into a message for the user. */
+export async function explainFailure(error: unknown): Promise<never> {
+  const { errors } = error as Partial<BuildFailure>;
+  if (!errors) throw error;
+  throw new UserError((await formatMessages(errors, { kind: 'error' })).join('').trimEnd());
+}

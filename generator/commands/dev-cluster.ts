@@ -1,0 +1,91 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { canonical, digest } from '../../runtime/api/json.js';
+import type { Unstructured } from '../../runtime/api/object.js';
+import { sleep } from '../../runtime/api/time.js';
+import { ApiClient } from '../../runtime/client/api-client.js';
+import { loadKubeConfig, ownNamespace } from '../../runtime/client/kubeconfig.js';
+import { Transport } from '../../runtime/client/transport.js';
+import { listedNamespaces } from '../../runtime/model/topology.js';
+import { createLogger } from '../../runtime/telemetry/log.js';
+import { Installer, readManifests } from '../../runtime/testing/installer.js';
+import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
+import { requestToken } from '../../runtime/testing/service-account.js';
+import { startCluster } from '../../runtime/testing/test-cluster.js';
+import type { Project } from '../project/project.js';
+import { kubectlFlags, type ClusterFlags } from './tools.js';
+
+/** The cluster that `dev` works on. */
+export interface DevCluster {
+  /** What to tell the user about it. */
+  readonly introduction: string;
+  /** Installs what the operator needs, and returns the flags with which it is to connect. */
+  prepare(project: Project): Promise<string[]>;
+  applySamples(project: Project): Promise<void>;
+  stop(): Promise<void>;
+}
+
+function samplesOf(root: string): Unstructured[] {
+  return existsSync(join(root, 'samples')) ? readManifests(join(root, 'samples')) : [];
+}
+
+/** A control plane of its own, on which the operator has only the generated rights. */
+export async function localCluster(root: string): Promise<DevCluster> {
+  const cluster = await startCluster();
+  const stopped = new AbortController();
+  const marking = (async () => {
+    while (!stopped.signal.aborted)
+      await Promise.all([cluster.markReady().catch(() => undefined), sleep(1000, stopped.signal)]);
+  })();
+  let installed = '';
+  const watched = ({ namespaces, installNamespace }: Project): readonly string[] =>
+    listedNamespaces(namespaces, installNamespace) ?? [];
+  return {
+    introduction: `A local cluster is running. It has no nodes, so workloads are marked ready without running.\n  export KUBECONFIG=${cluster.kubeconfig}`,
+    async prepare(project) {
+      const crds = project.crds.map(({ manifest }) => manifest);
+      const fingerprint = digest(canonical(crds), 16);
+      if (fingerprint !== installed) await cluster.installCrds(crds);
+      installed = fingerprint;
+      const { name, installNamespace: namespace } = project;
+      await cluster.apply(
+        [namespace, ...watched(project)].map((each) => ({
+          apiVersion: 'v1',
+          kind: 'Namespace',
+          metadata: { name: each },
+        })),
+      );
+      await cluster.apply(join(root, 'generated', 'deploy', 'rbac.gen.yaml'));
+      const { server, caFile } = loadKubeConfig({ kubeconfig: cluster.kubeconfig }).getCurrentCluster()!;
+      const kubeconfig = `${cluster.kubeconfig}-operator`;
+      const user = { token: await requestToken(cluster.transport, namespace, name) };
+      writeKubeconfig(kubeconfig, { cluster: { server, 'certificate-authority': caFile }, user, namespace });
+      return kubectlFlags({ kubeconfig });
+    },
+    applySamples: (project) => cluster.apply(samplesOf(root), watched(project)[0]),
+    async stop() {
+      stopped.abort();
+      await marking;
+      await cluster.stop();
+    },
+  };
+}
+
+/** The cluster of a context that the user named. Other operators' CRDs are not installed there. */
+export function namedCluster(root: string, flags: ClusterFlags): DevCluster {
+  const config = loadKubeConfig(flags);
+  const namespace = ownNamespace(config);
+  const transport = new Transport(config, { log: createLogger('warn') });
+  const installer = new Installer(transport, new ApiClient(transport, { fieldManager: 'crdsmith-dev', namespace }));
+  return {
+    introduction: `Using the context ${flags.context}, at ${config.getCurrentCluster()!.server}.`,
+    async prepare({ crds }) {
+      await installer.installCrds(
+        crds.filter(({ external }) => !external).map(({ manifest }) => manifest as Unstructured),
+      );
+      return kubectlFlags(flags);
+    },
+    applySamples: async () => void (await installer.apply(samplesOf(root), namespace)),
+    stop: () => Promise.resolve(transport.close()),
+  };
+}

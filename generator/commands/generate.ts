@@ -1,0 +1,102 @@
+import { join } from 'node:path';
+import { compare, write, type Changes } from '../output/disk.js';
+import { Modules } from '../output/modules.js';
+import { render, type Output } from '../output/render.js';
+import type { MapperBodies } from '../output/stubs.js';
+import { UserError } from '../problems.js';
+import { loadProject, type Location } from '../project/load.js';
+import type { Project } from '../project/project.js';
+import { HintFinder } from '../project/reference-hints.js';
+
+/** What to generate, and how. */
+export interface GenerateOptions extends Location {
+  /** Writes nothing, and fails if anything would be written. */
+  readonly check?: boolean | undefined;
+  readonly mapperBodies?: MapperBodies | undefined;
+  /** Runs once all is rendered, before the first file is written. */
+  readonly beforeWrite?: (() => void) | undefined;
+  readonly print?: ((line: string) => void) | undefined;
+}
+
+const listLimit = 40;
+
+function list(title: string, lines: readonly string[]): string[] {
+  const rest = lines.length > listLimit ? [`... and ${lines.length - listLimit} more`] : [];
+  return lines.length > 0 ? [title, ...[...lines.slice(0, listLimit), ...rest].map((line) => `  ${line}`)] : [];
+}
+
+function warnings({ orphans, misfits }: Changes): string[] {
+  return [
+    ...list(
+      'No longer used, and kept. Move what you need, then delete them:',
+      orphans.map((path) => `generated/${path}`),
+    ),
+    ...list(
+      'These no longer fit:',
+      misfits.map(({ path, problem }) => `generated/${path}: ${problem}`),
+    ),
+  ];
+}
+
+function summary(project: Project, output: Output, changes: Changes, filled: MapperBodies): string[] {
+  const created = new Set(changes.created.map(({ path }) => path));
+  const written = [...changes.rewritten, ...changes.created].map(({ path }) => `generated/${path}`);
+  const finder = new HintFinder(project);
+  const hints = project.controllers
+    .filter(({ kind, folder }) => kind.crd && created.has(`${folder}/reconciler.ts`))
+    .flatMap((controller) =>
+      list(
+        `These fields of ${controller.kind.kind} look like references. If one is, run its command:`,
+        finder.find(controller).map(({ field, kind, command }) => `${field} (${kind}): npx crdsmith ${command}`),
+      ),
+    );
+  const toEdit = output.stubs.filter(({ path, edit }) => edit && created.has(path) && !filled.has(path));
+  return [
+    ...(written.length + changes.stale.length === 0 ? ['generated/ is up to date.'] : []),
+    ...list('Wrote:', written.sort()),
+    ...list(
+      'Removed:',
+      changes.stale.map((path) => `generated/${path}`),
+    ),
+    ...list(
+      'Edit next:',
+      toEdit.map(({ path, purpose }) => `generated/${path}: ${purpose}`),
+    ),
+    ...hints,
+    ...warnings(changes),
+  ];
+}
+
+/** Brings `generated/` in line with the CRDs and `operator.yaml`. Any fault in them leaves it as it was. */
+export async function generate(options: GenerateOptions): Promise<Project> {
+  const { root, check, mapperBodies = new Map(), print = console.log } = options;
+  let reported = performance.now();
+  const { project, skipped } = loadProject(options);
+  const modules = new Modules();
+  const output = await render(project, modules, mapperBodies, (done, name) => {
+    if (performance.now() - reported < 1000) return;
+    reported = performance.now();
+    print(`Typing CRD ${done + 1} of ${project.crds.length}: ${name}`);
+  });
+  const folder = join(root, 'generated');
+  const changes = await compare(folder, output, modules);
+  if (skipped > 0)
+    print(`Skipped ${skipped} ${skipped === 1 ? 'object that is not a CRD' : 'objects that are not CRDs'}.`);
+  if (check) {
+    const differing = [...[...changes.rewritten, ...changes.created].map(({ path }) => path), ...changes.stale];
+    const lines = [
+      ...list(
+        'Out of date. Run `npm run generate`:',
+        differing.map((path) => `generated/${path}`),
+      ),
+      ...warnings(changes),
+    ];
+    if (differing.length + changes.misfits.length > 0) throw new UserError(lines.join('\n'));
+    print(['generated/ is up to date.', ...lines].join('\n'));
+    return project;
+  }
+  options.beforeWrite?.();
+  write(folder, changes);
+  print(summary(project, output, changes, mapperBodies).join('\n'));
+  return project;
+}

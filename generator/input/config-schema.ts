@@ -1,0 +1,126 @@
+import { z } from 'zod';
+
+const list = (item: z.ZodString): z.ZodType<string | string[]> =>
+  z.union([item, z.array(item)], { error: 'must be a name or a list of names' });
+const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().describe(description).optional();
+
+const dnsLabel = z
+  .string()
+  .regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'must be lower-case letters, digits and dashes, at most 63');
+const operatorName = z
+  .string()
+  .regex(
+    /^[a-z]([-a-z0-9]{0,48}[a-z0-9])?$/,
+    'must be a letter, then lower-case letters, digits and dashes, at most 50',
+  );
+const formerly = list(z.string().min(1)).describe('Its former names. Objects are migrated in place.').optional();
+const trigger = flag('False: cached and readable, but its changes wake nobody.');
+const many = flag('A set of objects rather than one.');
+
+const relation = {
+  kind: z.string().describe("A built-in kind or a CRD's. Write Kind.group if it is ambiguous.").optional(),
+  version: z.string().describe('A served version. The default is the stored one.').optional(),
+  trigger,
+  namespace: z.enum(['any']).describe("Reaches beyond the primary's namespace.").optional(),
+  selector: z
+    .union([z.string(), z.record(z.string(), z.string())], {
+      error: 'must be text such as tier=web, or a map of labels whose values are text',
+    })
+    .describe('Watches only the objects with these labels.')
+    .optional(),
+  fieldSelector: z.string().describe('Watches only the objects with these fields.').optional(),
+  optional: flag('Its CRD may be missing.'),
+};
+
+const dependent = z.strictObject({
+  ...relation,
+  dependsOn: list(z.string())
+    .describe('Dependents that must be ready, and references that must exist, first.')
+    .optional(),
+  many,
+  update: z.enum(['apply', 'never', 'recreate']).describe('How a change reaches an existing object.').optional(),
+  onLost: z
+    .enum(['recreate', 'report', 'deletePrimary'])
+    .describe('What to do when someone else deletes it.')
+    .optional(),
+  onDelete: z.enum(['delete', 'retain']).describe('retain: release it wherever it would be deleted.').optional(),
+  adopt: flag('Takes over an existing object of its name that no controller owns.'),
+  external: flag('Not a Kubernetes object.'),
+  retired: flag('No longer wanted: existing objects are deleted.'),
+  formerly,
+});
+
+const reference = z.strictObject({
+  ...relation,
+  many,
+  cache: z.enum(['full', 'metadata', 'none']).describe('How much to cache.').optional(),
+});
+const referrer = z.strictObject({
+  ...relation,
+  cache: z.enum(['full', 'metadata']).describe('How much to cache.').optional(),
+});
+const source = z.strictObject({
+  poll: z.enum(['all', 'each']).describe('Polls once for all primaries, or for each. Without it, listens.').optional(),
+});
+
+const named = z.string().regex(/^[^*]*$/, 'must not hold a wildcard: name each one');
+const permission = z.strictObject({
+  apiGroups: z.array(named).min(1),
+  resources: z.array(named).min(1),
+  verbs: z.array(named).min(1),
+  resourceNames: z.array(z.string()).min(1).optional(),
+  clusterWide: flag('Granted in the whole cluster even if the operator is confined to namespaces.'),
+});
+
+const controller = z.strictObject({
+  kind: relation.kind,
+  version: relation.version,
+  formerly,
+  state: z.enum(['configMap', 'secret']).describe('Turns on context.state.').optional(),
+  cleanup: z.enum(['ordered']).describe('Deletes dependents in reverse order.').optional(),
+  reportStatus: flag('Whether this controller keeps observedGeneration and Ready.'),
+  permissions: z.array(permission).describe('Extra RBAC rules for context.client.').optional(),
+  dependents: z.record(z.string(), dependent).describe('What the primary owns.').optional(),
+  references: z.record(z.string(), reference).describe('What the primary names.').optional(),
+  referrers: z.record(z.string(), referrer).describe('What names the primary.').optional(),
+  sources: z
+    .record(z.string(), source.nullable())
+    .describe('What triggers primaries from outside the cluster.')
+    .optional(),
+});
+
+/** The shape of `operator.yaml`. */
+export const configSchema = z.strictObject({
+  name: operatorName.describe("The operator's name. The default is the package's.").optional(),
+  formerly,
+  namespaces: z
+    .union([z.enum(['all', 'own']), z.array(dnsLabel).min(1), z.strictObject({ selector: z.string() })], {
+      error: 'must be all, own, a list such as [a, b], or { selector: team=a }',
+    })
+    .describe('The reach of watches and RBAC.')
+    .optional(),
+  installNamespace: dnsLabel.describe('Where the manifests put the operator. The default is NAME-system.').optional(),
+  controllers: z.record(z.string(), z.union([controller, z.boolean(), z.null()])).optional(),
+});
+
+/** The contents of `operator.yaml`. */
+export type Config = z.infer<typeof configSchema>;
+/** One entry under `controllers`. */
+export type ControllerConfig = z.infer<typeof controller>;
+/** One entry under `dependents`. */
+export type DependentConfig = z.infer<typeof dependent>;
+/** One entry under `references` or `referrers`. */
+export type ReferenceConfig = z.infer<typeof reference>;
+
+/** The keys that are allowed in the map at a path. */
+export function keysAt(path: readonly PropertyKey[]): string[] {
+  const sections: Record<string, z.ZodObject> = {
+    dependents: dependent,
+    references: reference,
+    referrers: referrer,
+    sources: source,
+    permissions: permission,
+  };
+  if (path[0] === 'namespaces') return ['selector'];
+  return Object.keys((path.length === 0 ? configSchema : (sections[String(path[2])] ?? controller)).shape);
+}

@@ -1,0 +1,139 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import type { z } from 'zod';
+import { messageOf } from '../../runtime/api/concurrency.js';
+import { field, isFields, type Fields } from '../../runtime/api/json.js';
+import { didYouMean, UserError, type Problem } from '../problems.js';
+import { configSchema, keysAt, type Config } from './config-schema.js';
+import { readText } from './text-file.js';
+
+/** The project file's name. */
+export const configFile = 'operator.yaml';
+
+/** A place in `operator.yaml`. */
+export type Path = readonly PropertyKey[];
+
+/** `operator.yaml` without its invalid parts, so that further checks can add their faults to the same report. */
+export interface ConfigReading {
+  readonly config: Config;
+  /** Notes a fault. */
+  readonly report: (path: Path, message: string) => void;
+  /** Throws all faults, in order of line. */
+  readonly finish: () => void;
+}
+
+/** The text of `operator.yaml`, or nothing if there is none. */
+export function readConfigText(root: string): string {
+  if (existsSync(join(root, configFile))) return readText(join(root, configFile), configFile, 1);
+  if (existsSync(join(root, 'operator.yml'))) throw new UserError(`Rename operator.yml to ${configFile}.`);
+  return '';
+}
+
+/** Parses the text with its comments. As in kubectl, `yes` and `no` are booleans and `<<` merges. */
+export function parseConfig(text: string, lineCounter: LineCounter = new LineCounter()): Document {
+  const document = parseDocument(
+    text.replace(/^(---\s*)+(?=^---)|(^---\s*)+$(?![^])/gm, (x) => x.replace(/---/g, '')),
+    { version: '1.1', lineCounter, prettyErrors: false },
+  );
+  const problems = document.errors.slice(0, 10).map(({ pos, message, code }) => ({
+    file: configFile,
+    line: lineCounter.linePos(pos[0]).line,
+    message: `is not valid YAML: ${code === 'MULTIPLE_DOCS' ? 'it must be one document' : message.slice(0, 200)}.`,
+  }));
+  if (problems.length > 0) throw new UserError(problems);
+  return document;
+}
+
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+    node = isSeq(node) ? node.items[step as number] : pair?.value;
+    offset = ((pair?.key ?? node) as { range?: number[] } | undefined)?.range?.[0] ?? offset;
+  }
+  return offset;
+}
+
+function faultsOf(issue: z.core.$ZodIssue, base: Path, data: unknown): [Path, string][] {
+  const path = [...base, ...issue.path];
+  const value = path.reduce<unknown>((x, step) => (x as Fields | undefined)?.[step as string], data);
+  const subject = path.length > 0 ? `"${String(path.findLast((step) => typeof step === 'string'))}"` : 'The file';
+  if (issue.code === 'unrecognized_keys') {
+    const known = keysAt(path);
+    return issue.keys.map((key) => [
+      [...path, key],
+      `Unknown key "${key}".${didYouMean(key, known, ` The keys here are: ${known.join(', ')}.`)}`,
+    ]);
+  }
+  if (issue.code === 'invalid_union' && path[0] === 'controllers' && path.length === 2) {
+    return issue.errors[0]!.flatMap((inner) => faultsOf(inner, path, data));
+  }
+  if (value === undefined) return [[path, `${subject} is missing.`]];
+  if (issue.code === 'invalid_value') {
+    const choices = issue.values.map(String);
+    return [
+      [
+        path,
+        `${subject} must be ${choices.join(' or ')}.${typeof value === 'string' ? didYouMean(value, choices) : ''}`,
+      ],
+    ];
+  }
+  if (issue.code !== 'invalid_type')
+    return [[path, `${subject} ${issue.code === 'too_small' ? 'must not be empty' : issue.message}.`]];
+  const example = path.length === 4 && typeof value === 'string' ? `, such as { kind: ${value} }` : '';
+  const expected: Record<string, string> = { boolean: 'true or false', string: 'text', array: 'a list' };
+  return [[path, `${subject} must be ${expected[issue.expected] ?? `a map${example}`}.`]];
+}
+
+/** A key with nothing after it counts as left out, except where it is an entry's name. */
+function dropEmptyKeys(value: unknown, path: Path): void {
+  if (!isFields(value)) return;
+  for (const [key, child] of Object.entries(value)) {
+    const isEntry = path[0] === 'controllers' && (path.length === 1 || path.length === 3);
+    if (child === null && isEntry) value[key] = {};
+    else if (child === null) delete value[key];
+    else if (path.length < 4) dropEmptyKeys(child, [...path, key]);
+  }
+}
+
+/** Checks the shape of `operator.yaml`. */
+export function readConfig(text: string): ConfigReading {
+  const lineCounter = new LineCounter();
+  const document = parseConfig(text, lineCounter);
+  const problems: Problem[] = [];
+  const faulted: string[] = [];
+  const report = (path: Path, message: string): void => {
+    problems.push({ file: configFile, line: lineCounter.linePos(offsetOf(document, path)).line, message });
+  };
+  const finish = (): void => {
+    if (problems.length > 0) throw new UserError(problems.sort((a, b) => a.line! - b.line!));
+  };
+  let data: unknown;
+  try {
+    // The round trip gives each alias a copy of its own.
+    data = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 1000 }) ?? {}));
+  } catch (error) {
+    throw new UserError([{ file: configFile, message: `cannot be read: ${messageOf(error).split('\n')[0]}` }]);
+  }
+  dropEmptyKeys(data, []);
+  for (const [path, message] of configSchema.safeParse(data).error?.issues.flatMap((x) => faultsOf(x, [], data)) ??
+    []) {
+    report(path, message);
+    if (path.length === 0) finish();
+    faulted.push(path.slice(0, 4).join('\n'));
+    const listAt = path.findIndex((step) => typeof step === 'number');
+    const cut = listAt < 0 ? path : path.slice(0, listAt);
+    const parent = cut.slice(0, -1).reduce<unknown>((x, step) => field(x, step as string), data);
+    if (isFields(parent)) delete parent[cut.at(-1) as string];
+  }
+  return {
+    config: data as Config,
+    finish,
+    report(path, message) {
+      // An entry that lost its `kind` to a fault above would otherwise be blamed twice.
+      if (!(message.includes('needs a "kind"') && faulted.includes(path.join('\n')))) report(path, message);
+    },
+  };
+}

@@ -1,0 +1,20 @@
+import { readFileSync, statSync } from 'node:fs';
+import { messageOf } from '../../runtime/api/concurrency.js';
+import { UserError } from '../problems.js';
+
+/** Reads a UTF-8 file of at most `limit` megabytes. `file` is its name in messages. */
+export function readText(path: string, file: string, limit: number): string {
+  const refuse = (message: string): UserError => new UserError([{ file, message }]);
+  let bytes: Buffer | undefined;
+  try {
+    if (statSync(path).size <= limit * 2 ** 20) bytes = readFileSync(path);
+  } catch (error) {
+    throw refuse(`cannot be read: ${messageOf(error)}`);
+  }
+  if (!bytes) throw refuse(`is larger than the limit of ${limit} MB. Split it.`);
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw refuse('is not UTF-8 text. Save it as UTF-8.');
+  }
+}

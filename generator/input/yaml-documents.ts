@@ -1,0 +1,90 @@
+import { YAMLException, type LoadOptions } from 'js-yaml';
+import { parseManifests } from '../../runtime/api/yaml.js';
+import { UserError } from '../problems.js';
+
+/** The deepest real CRD nests about 40 levels, and the largest has about 50,000 values. */
+export const limits = { megabytes: 32, depth: 200, values: 2_000_000, characters: 64 * 2 ** 20 } as const;
+
+/** The documents of a file, and the line on which each of their objects starts. */
+export interface Documents {
+  readonly documents: readonly unknown[];
+  readonly lineOf: (value: unknown) => number | undefined;
+}
+
+interface Extent {
+  values: number;
+  characters: number;
+  depth: number;
+}
+
+/** The size of a value with its aliases expanded. Each shared part is measured once, so a bomb costs nothing. */
+function measure(value: unknown, known: Map<object, Extent>, level: number): Extent {
+  if (typeof value !== 'object' || value === null)
+    return { values: 1, characters: typeof value === 'string' ? value.length : 0, depth: 0 };
+  let extent = known.get(value);
+  if (extent) return extent;
+  known.set(value, { values: 1, characters: 0, depth: Infinity });
+  if (level > limits.depth) return known.get(value)!;
+  extent = { values: 1, characters: 0, depth: 1 };
+  for (const [key, child] of Object.entries(value)) {
+    const { values, characters, depth } = measure(child, known, level + 1);
+    extent.values += values;
+    extent.characters += characters + key.length;
+    extent.depth = Math.max(extent.depth, depth + 1);
+  }
+  known.set(value, extent);
+  return extent;
+}
+
+function refuseTemplate(text: string, file: string, line: number): never | undefined {
+  const lines = text.split('\n');
+  const action = /^\s*(- |[\w./"-]+: +)?\{\{/;
+  const index =
+    [line - 1, line - 2].find((i) => action.test(lines[i] ?? '')) ??
+    lines.findIndex((x) =>
+      /^\s*(- |[\w./"-]+: +)?\{\{-?\s*(if|include|with|range|template|define|toYaml|[.$/])/.test(x),
+    );
+  if (index < 0) return undefined;
+  const message =
+    'is an unrendered Helm template. Render it first: helm template CHART --include-crds > crds/chart.yaml';
+  throw new UserError([{ file, line: index + 1, message }]);
+}
+
+/** Parses a file as kubectl would, within the limits. */
+export function parseDocuments(text: string, file: string): Documents {
+  const lines = new WeakMap<object, number>();
+  const starts: number[] = [];
+  const refuse = (message: string, line?: number): UserError => new UserError([{ file, line, message }]);
+  const tooDeep = `nests deeper than the limit of ${limits.depth} levels.`;
+  const listener: LoadOptions['listener'] = (event, state) => {
+    if (event === 'open') {
+      if (starts.push(state.line + 1) > limits.depth * 2) throw refuse(tooDeep, state.line + 1);
+      return;
+    }
+    const line = starts.pop()!;
+    const result = state.result as object | null;
+    if (typeof result !== 'object' || result === null) return;
+    if (!lines.has(result)) lines.set(result, line);
+    // `key: {{ value }}` is valid YAML: a map whose key is a map.
+    if (Object.hasOwn(result, '[object Object]')) refuseTemplate(text, file, state.line + 1);
+  };
+  let documents: unknown[];
+  try {
+    // Files that were joined keep their byte order marks.
+    documents = parseManifests(text.replace(/^\uFEFF/gm, ''), { listener, maxDepth: Infinity } as LoadOptions);
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const line = error.mark && error.mark.line + 1;
+    refuseTemplate(text, file, line);
+    throw refuse(
+      `is not valid YAML: ${error.reason}.${text.includes('\0') ? ' Save it as UTF-8.' : ' Fix it and run again.'}`,
+      line,
+    );
+  }
+  const { values, characters, depth } = measure(documents, new Map(), 0);
+  if (depth > limits.depth) throw refuse(tooDeep);
+  if (values > limits.values || characters > limits.characters) {
+    throw refuse(`expands to more than the limit of ${limits.values} values or 64 MB. Split it, or use fewer aliases.`);
+  }
+  return { documents, lineOf: (value) => (typeof value === 'object' && value !== null ? lines.get(value) : undefined) };
+}

@@ -1,0 +1,32 @@
+import type { AnyKind } from '../../runtime/api/kind.js';
+import type { Namespaces, Topology } from '../../runtime/model/topology.js';
+import type { Crd, CrdVersion } from '../input/crd.js';
+
+/** A kind at one version. `crd` is missing for a built-in one. */
+export interface ResolvedKind extends AnyKind {
+  readonly crd?: Crd;
+  readonly version?: CrdVersion;
+}
+
+/** One controller. Every kind in its topology is a `ResolvedKind`. */
+export interface ControllerModel {
+  readonly topology: Topology;
+  readonly kind: ResolvedKind;
+  /** Its key under `controllers` in `operator.yaml`, or the key that it would have. */
+  readonly key: string;
+  /** The start of its types' names. */
+  readonly typeName: string;
+  /** Its folder, relative to `generated/`. */
+  readonly folder: string;
+  readonly sources: Readonly<Record<string, 'all' | 'each' | undefined>>;
+}
+
+/** All that the generator knows. It is checked, so rendering cannot fail on it. */
+export interface Project {
+  readonly name: string;
+  readonly formerly: readonly string[] | undefined;
+  readonly namespaces: Namespaces;
+  readonly installNamespace: string;
+  readonly crds: readonly Crd[];
+  readonly controllers: readonly ControllerModel[];
+}

@@ -1,0 +1,167 @@
+import { messageOf } from '../../runtime/api/concurrency.js';
+import { kebabCase } from '../../runtime/api/names.js';
+import { fieldMatcher, parseSelector } from '../../runtime/api/selector.js';
+import type {
+  DependentSpec,
+  ReferenceSpec,
+  ReferrerSpec,
+  RelationSpec,
+  Topology,
+} from '../../runtime/model/topology.js';
+import type { ControllerConfig, DependentConfig, ReferenceConfig } from '../input/config-schema.js';
+import type { ConfigReading, Path } from '../input/read-config.js';
+import { didYouMean } from '../problems.js';
+import type { KindTable } from './kind-table.js';
+import type { ResolvedKind } from './project.js';
+
+/** What resolving one controller's relations needs. */
+export interface RelationSetting {
+  readonly kinds: KindTable;
+  readonly report: ConfigReading['report'];
+  /** What a new object of this kind is going to report. */
+  readonly reportsOf: (kind: ResolvedKind) => 'Ready' | 'conditions' | undefined;
+}
+
+/** One name or several, as a list. */
+export function listOf(names: string | string[] | undefined): string[] | undefined {
+  return names === undefined || names.length === 0 ? undefined : [...new Set([names].flat())];
+}
+
+function checkNames(config: ControllerConfig, at: Path, report: RelationSetting['report']): void {
+  const seen = new Map<string, string>();
+  for (const section of ['dependents', 'references', 'referrers', 'sources'] as const) {
+    for (const [name, entry] of Object.entries(config[section] ?? {})) {
+      const path = [...at, section, name];
+      if (!/^[A-Za-z][A-Za-z0-9]*(-[A-Za-z0-9]+)*$/.test(name) || name.length > 50) {
+        report(
+          path,
+          `"${name}" cannot be a name here. Write at most 50 letters, digits and dashes, such as tlsSecret.`,
+        );
+      }
+      for (const each of new Set([name, ...(listOf((entry as DependentConfig | null)?.formerly) ?? [])])) {
+        const id = kebabCase(each);
+        if (seen.has(id) && seen.get(id) !== `${section}.${name}`)
+          report(path, `The name "${each}" is taken by ${seen.get(id)}. Choose another.`);
+        seen.set(id, `${section}.${name}`);
+      }
+    }
+  }
+}
+
+function relationOf(
+  config: ReferenceConfig | DependentConfig,
+  at: Path,
+  { kinds, report }: RelationSetting,
+): RelationSpec | undefined {
+  const { selector: given, fieldSelector, trigger, namespace, optional } = config;
+  const selector =
+    typeof given === 'object'
+      ? Object.entries(given)
+          .map((pair) => pair.join('='))
+          .join(',')
+      : given;
+  for (const [key, check] of [
+    ['selector', () => parseSelector(selector)],
+    ['fieldSelector', () => fieldMatcher(fieldSelector)],
+  ] as const) {
+    try {
+      check();
+    } catch (error) {
+      report([...at, key], `${messageOf(error)}.`);
+    }
+  }
+  if (config.kind === undefined) return void report(at, `"${String(at.at(-1))}" needs a "kind".`);
+  const kind = kinds.resolve(config.kind, config.version);
+  if (typeof kind === 'string') return void report([...at, 'kind'], kind);
+  return { kind, trigger, namespace, selector: selector || undefined, fieldSelector, optional };
+}
+
+function dependentOf(config: DependentConfig, at: Path, setting: RelationSetting): DependentSpec | undefined {
+  const { many, trigger, update, onLost, onDelete, retired, adopt } = config;
+  const node = {
+    dependsOn: listOf(config.dependsOn),
+    many,
+    update,
+    onLost,
+    onDelete,
+    retired,
+    formerly: listOf(config.formerly),
+  };
+  const refuse = (key: string, why: string): void => setting.report([...at, key], `"${key}" ${why}.`);
+  if (config.external) {
+    for (const key of ['kind', 'version', 'namespace', 'selector', 'fieldSelector', 'optional', 'adopt'] as const) {
+      if (config[key] !== undefined) refuse(key, 'does not apply to an external dependent');
+    }
+    if (update === 'recreate') refuse('update', 'cannot be recreate on an external dependent: do that in its update()');
+    return { external: true, trigger, ...node };
+  }
+  if (config.fieldSelector)
+    refuse('fieldSelector', 'does not apply to a dependent: only what the operator made is watched');
+  if (update === 'recreate' && onDelete === 'retain')
+    refuse('update', 'cannot be recreate with "onDelete: retain", which never deletes');
+  const relation = relationOf(config, at, setting);
+  return relation && { ...relation, ...node, adopt, reports: setting.reportsOf(relation.kind) };
+}
+
+function checkGraph(
+  { dependents = {}, references = {} }: ControllerConfig,
+  at: Path,
+  report: RelationSetting['report'],
+): void {
+  const parents = (name: string): string[] =>
+    Object.hasOwn(dependents, name) ? (listOf(dependents[name]!.dependsOn) ?? []) : [];
+  const known = [...Object.keys(dependents), ...Object.keys(references)];
+  const done = new Set<string>();
+  const visit = (name: string, trail: string[]): void => {
+    if (trail.includes(name)) {
+      const cycle = [...trail.slice(trail.indexOf(name)), name].join(' -> ');
+      return report(
+        [...at, 'dependents', name, 'dependsOn'],
+        `dependsOn forms a cycle: ${cycle}. Remove one of these links.`,
+      );
+    }
+    if (done.has(name)) return;
+    done.add(name);
+    for (const parent of parents(name)) {
+      const path = [...at, 'dependents', name, 'dependsOn'];
+      if (!known.includes(parent))
+        report(path, `"${parent}" is not a dependent or reference of this controller.${didYouMean(parent, known)}`);
+      else if (dependents[parent]?.retired && !dependents[name]!.retired)
+        report(path, `"${parent}" is retired, so "${name}" would be deleted with it. Remove it from dependsOn.`);
+      else visit(parent, [...trail, name]);
+    }
+  };
+  for (const name of Object.keys(dependents)) visit(name, []);
+}
+
+function section<C, S>(
+  entries: Record<string, C> | undefined,
+  resolve: (config: C, name: string) => S | undefined,
+): Record<string, S> | undefined {
+  const resolved = Object.entries(entries ?? {}).flatMap(([name, config]) => {
+    const spec = resolve(config, name);
+    return spec ? [[name, spec] as const] : [];
+  });
+  return resolved.length > 0 ? Object.fromEntries(resolved) : undefined;
+}
+
+/** Resolves and checks one controller's dependents, references and referrers. */
+export function relationsOf(
+  config: ControllerConfig,
+  at: Path,
+  setting: RelationSetting,
+): Pick<Topology, 'dependents' | 'references' | 'referrers'> {
+  checkNames(config, at, setting.report);
+  checkGraph(config, at, setting.report);
+  return {
+    dependents: section(config.dependents, (each, name) => dependentOf(each, [...at, 'dependents', name], setting)),
+    references: section(config.references, (each, name): ReferenceSpec | undefined => {
+      const relation = relationOf(each, [...at, 'references', name], setting);
+      return relation && { ...relation, many: each.many, cache: each.cache };
+    }),
+    referrers: section(config.referrers, (each, name): ReferrerSpec | undefined => {
+      const relation = relationOf(each, [...at, 'referrers', name], setting);
+      return relation && { ...relation, cache: each.cache };
+    }),
+  };
+}

@@ -1,0 +1,176 @@
+import { messageOf } from '../../runtime/api/concurrency.js';
+import { groupOf } from '../../runtime/api/kind.js';
+import { kebabCase } from '../../runtime/api/names.js';
+import { parseSelector } from '../../runtime/api/selector.js';
+import type { ControllerConfig } from '../input/config-schema.js';
+import { propertyOf, type Crd } from '../input/crd.js';
+import type { ConfigReading } from '../input/read-config.js';
+import { Names, pascalCase } from '../source-text.js';
+import { kindOf, KindTable, qualifiedName } from './kind-table.js';
+import type { ControllerModel, Project, ResolvedKind } from './project.js';
+import { listOf, relationsOf } from './relations.js';
+import { statusSpecOf } from './status-spec.js';
+
+/** What the project's folder says beside its CRDs and `operator.yaml`. */
+export interface Surroundings {
+  readonly defaultName: string;
+  /** The controllers of the last run, as `Kind.group` by name. */
+  readonly previous: ReadonlyMap<string, string>;
+}
+
+interface Entry {
+  readonly key: string;
+  readonly config: ControllerConfig;
+  readonly kind: ResolvedKind;
+  /** Missing until it is derived from the kind. */
+  name: string | undefined;
+}
+
+function entriesOf({ config, report }: ConfigReading, crds: readonly Crd[], kinds: KindTable): Entry[] {
+  const entries: Entry[] = [];
+  const mentioned = new Set<Crd | undefined>();
+  for (const [key, value] of Object.entries(config.controllers ?? {})) {
+    const entry = typeof value === 'object' && value ? value : {};
+    const kind = kinds.resolve(entry.kind ?? key, entry.version);
+    const derived = key.includes('.') && entry.kind === undefined;
+    if (!derived && !/^[A-Za-z]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?$/.test(key)) {
+      report(
+        ['controllers', key],
+        `"${key}" cannot be a controller's name. Write letters, digits and dashes, such as WebPage.`,
+      );
+    } else if (typeof kind === 'string') {
+      report(['controllers', key, ...(entry.kind ? ['kind'] : [])], kind);
+      relationsOf(entry, ['controllers', key], { kinds, report, reportsOf: () => undefined });
+    } else {
+      mentioned.add(kind.crd);
+      if (value !== false) entries.push({ key, config: entry, kind, name: derived ? undefined : key });
+    }
+  }
+  const unlisted = crds.filter((crd) => !crd.external && !mentioned.has(crd)).map((crd) => kindOf(crd));
+  return [...entries, ...unlisted.map((kind) => ({ key: kinds.nameOf(kind), config: {}, kind, name: undefined }))];
+}
+
+/**
+ * Names each controller after its kind, and its group too where two share a kind. One that has a name from the last
+ * run keeps it: finalizers and labels derive from it, so a new CRD must not change it.
+ */
+function nameEntries(entries: Entry[], previous: Surroundings['previous']): void {
+  const taken = new Names(entries.flatMap(({ name }) => (name ? kebabCase(name) : [])));
+  const candidates = ({ kind }: Entry): string[] =>
+    [
+      kind.kind,
+      pascalCase(`${groupOf(kind).split('.')[0] || 'core'}.${kind.kind}`),
+      pascalCase(`${groupOf(kind)}.${kind.kind}`),
+    ].filter((x) => /^[A-Za-z]/.test(x));
+  const counts = new Map<string, number>();
+  for (const { kind } of entries) counts.set(kebabCase(kind.kind), (counts.get(kebabCase(kind.kind)) ?? 0) + 1);
+  const assign = (entry: Entry, names: string[]): void => {
+    const id = taken.take(...names.map(kebabCase));
+    entry.name = names.find((name) => kebabCase(name) === id) ?? pascalCase(id);
+  };
+  for (const entry of entries) {
+    const kept = candidates(entry).find((name) => previous.get(name) === qualifiedName(entry.kind));
+    if (!entry.name && kept) assign(entry, [kept]);
+  }
+  for (const entry of entries.filter(({ name }) => !name)) {
+    const names = candidates(entry);
+    assign(entry, counts.get(kebabCase(entry.kind.kind))! > 1 && names.length > 1 ? names.slice(1) : names);
+  }
+}
+
+/** The controller that keeps `Ready` and `observedGeneration` for each kind. */
+function reportersOf(entries: readonly Entry[], report: ConfigReading['report']): Map<string, Entry> {
+  const reporters = new Map<string, Entry>();
+  const rank = ({ config, name, kind }: Entry): number => (config.reportStatus ? 0 : name === kind.kind ? 1 : 2);
+  for (const entry of [...entries].sort((a, b) => rank(a) - rank(b))) {
+    const { config, kind, key } = entry;
+    const other = reporters.get(qualifiedName(kind));
+    if (other && config.reportStatus)
+      report(
+        ['controllers', key, 'reportStatus'],
+        `Only one controller can report on ${kind.kind}, and ${other.name} does.`,
+      );
+    if (!other && (config.reportStatus ?? (kind.crd && !kind.crd.external))) reporters.set(qualifiedName(kind), entry);
+  }
+  return reporters;
+}
+
+/** Joins the CRDs and `operator.yaml` into one model, or throws all that is wrong with them. */
+export function resolveProject(
+  crds: readonly Crd[],
+  reading: ConfigReading,
+  { defaultName, previous }: Surroundings,
+): Project {
+  const { config, report } = reading;
+  const kinds = new KindTable(crds);
+  const entries = entriesOf(reading, crds, kinds);
+  nameEntries(entries, previous);
+  const reporters = reportersOf(entries, report);
+  const reportsOf = (kind: ResolvedKind): 'Ready' | 'conditions' | undefined => {
+    if (!kind.crd) return undefined;
+    if (reporters.has(qualifiedName(kind)) && statusSpecOf(kind, true)?.ready) return 'Ready';
+    const reconciled = entries.some((entry) => entry.kind.crd === kind.crd) && !kind.crd.external;
+    return !reconciled && propertyOf(propertyOf(kind.version!.schema, 'status'), 'conditions')
+      ? 'conditions'
+      : undefined;
+  };
+  const folders = new Map<string, string>();
+  const controllers = entries.map((entry): ControllerModel => {
+    const { key, kind, config: own } = entry;
+    const name = entry.name!;
+    const formerly = listOf(own.formerly);
+    for (const id of new Set([name, ...(formerly ?? [])].map(kebabCase))) {
+      if (folders.has(id))
+        report(
+          ['controllers', key],
+          `The controllers ${folders.get(id)} and ${name} would share the name ${id}. Rename one.`,
+        );
+      folders.set(id, name);
+    }
+    const status = statusSpecOf(kind, reporters.get(qualifiedName(kind)) === entry);
+    if (
+      own.reportStatus &&
+      !status?.ready &&
+      !status?.observedGeneration &&
+      reporters.get(qualifiedName(kind)) === entry
+    ) {
+      report(
+        ['controllers', key, 'reportStatus'],
+        `The status of ${kind.kind} has no room for conditions or observedGeneration.`,
+      );
+    }
+    const relations = relationsOf(own, ['controllers', key], { kinds, report, reportsOf });
+    return {
+      topology: {
+        name,
+        formerly,
+        kind,
+        status,
+        state: own.state,
+        cleanup: own.cleanup,
+        permissions: own.permissions,
+        ...relations,
+      },
+      kind,
+      key,
+      typeName: pascalCase(name),
+      folder: `controllers/${kebabCase(name)}`,
+      sources: Object.fromEntries(Object.entries(own.sources ?? {}).map(([source, x]) => [source, x?.poll])),
+    };
+  });
+  const { name = defaultName, namespaces = 'all' } = config;
+  try {
+    if (typeof namespaces === 'object' && 'selector' in namespaces) parseSelector(namespaces.selector);
+  } catch (error) {
+    report(['namespaces'], `${messageOf(error)}.`);
+  }
+  reading.finish();
+  return {
+    name,
+    formerly: listOf(config.formerly),
+    namespaces,
+    installNamespace: config.installNamespace ?? `${name}-system`,
+    crds,
+    controllers: controllers.sort((a, b) => (a.folder < b.folder ? -1 : 1)),
+  };
+}

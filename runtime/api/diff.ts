@@ -1,0 +1,47 @@
+import { field, isFields, jsonEqual } from './json.js';
+import { isSecret } from './kind.js';
+import type { AnyObject } from './object.js';
+
+/** One field that differs. A side is missing where the field is. */
+export interface FieldChange {
+  readonly path: string;
+  readonly before?: unknown;
+  readonly after?: unknown;
+}
+
+/** Extends a path such as `spec.ports[0]` by a key. */
+export function childPath(path: string, key: string): string {
+  return /^[A-Za-z_][\w-]*$/.test(key) ? `${path}${path && '.'}${key}` : `${path}[${JSON.stringify(key)}]`;
+}
+
+/** Lists the leaves at which two JSON values differ. */
+export function diffValues(before: unknown, after: unknown, path = ''): FieldChange[] {
+  if (jsonEqual(before, after)) return [];
+  if (Array.isArray(before) && Array.isArray(after)) {
+    const length = Math.max(before.length, after.length);
+    return Array.from({ length }, (_, i) => diffValues(before[i], after[i], `${path}[${i}]`)).flat();
+  }
+  const keys = new Set([before, after].flatMap((side) => (isFields(side) ? Object.keys(side) : [])));
+  if (keys.size === 0 || ![before, after].every((side) => side === undefined || isFields(side))) {
+    return [{ path, before, after }];
+  }
+  return [...keys].flatMap((key) => diffValues(field(before, key), field(after, key), childPath(path, key)));
+}
+
+const bookkeeping =
+  /^metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|annotations\["crdsmith\/hash"\])/;
+const secretValues =
+  /^(data|stringData|metadata\.annotations\["kubectl\.kubernetes\.io\/last-applied-configuration"\])/;
+
+/** Lists how an object changed, without the server's bookkeeping and with the values of a Secret masked. */
+export function diffObjects(before: AnyObject | undefined, after: AnyObject | undefined): FieldChange[] {
+  const sample = after ?? before;
+  const mask = (value: unknown): unknown => (value === undefined ? undefined : '(hidden)');
+  return diffValues(before, after)
+    .filter(({ path }) => !bookkeeping.test(path))
+    .map((change) =>
+      sample && isSecret(sample) && secretValues.test(change.path)
+        ? { path: change.path, before: mask(change.before), after: mask(change.after) }
+        : change,
+    );
+}

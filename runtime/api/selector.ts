@@ -1,0 +1,83 @@
+import { field } from './json.js';
+import type { AnyObject, Immutable } from './object.js';
+
+/** Selects objects by their labels. An empty one selects all. */
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  /** `operator` is `In`, `NotIn`, `Exists` or `DoesNotExist`. */
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
+}
+
+/** One clause of a label selector. */
+export interface Requirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[];
+}
+
+type Labels = Readonly<Record<string, string>> | undefined;
+
+const key = String.raw`((?:[a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9][-\w.]*)`;
+const value = String.raw`(?:[A-Za-z0-9][-\w.]*)?`;
+const existence = new RegExp(String.raw`^(!?)\s*${key}$`);
+const equality = new RegExp(String.raw`^${key}\s*(!=|==?)\s*(${value})$`);
+const membership = new RegExp(String.raw`^${key}\s+(in|notin)\s*\(([-\w.,\s]*)\)$`);
+
+/** Reads a label selector in kubectl's syntax, such as `tier=web,env in (a,b),!legacy`. */
+export function parseSelector(text = ''): Requirement[] {
+  if (text.trim() === '') return [];
+  return text.split(/,(?![^(]*\))/).map((part) => {
+    const clause = part.trim();
+    const exists = existence.exec(clause);
+    if (exists) return { key: exists[2]!, operator: exists[1] ? 'DoesNotExist' : 'Exists' };
+    const [, name, operator, values] = equality.exec(clause) ?? membership.exec(clause) ?? [];
+    if (name === undefined || values === undefined) {
+      throw new Error(`"${text}" is not a label selector: write clauses such as tier=web, env in (a,b) or !legacy`);
+    }
+    const negated = operator === '!=' || operator === 'notin';
+    return { key: name, operator: negated ? 'NotIn' : 'In', values: values.split(',').map((each) => each.trim()) };
+  });
+}
+
+/** The clauses of a structured selector. */
+export function requirementsOf(selector: Immutable<LabelSelector>): Requirement[] {
+  for (const { operator } of selector.matchExpressions ?? []) {
+    if (!['In', 'NotIn', 'Exists', 'DoesNotExist'].includes(operator)) {
+      throw new Error(`"${operator}" is not a selector operator: use In, NotIn, Exists or DoesNotExist`);
+    }
+  }
+  const equal = Object.entries(selector.matchLabels ?? {});
+  return [...equal.map(([key, x]) => ({ key, operator: 'In', values: [x] })), ...(selector.matchExpressions ?? [])];
+}
+
+/** Whether labels meet every clause. */
+export function matchesLabels(requirements: readonly Requirement[], labels: Labels): boolean {
+  return requirements.every(({ key, operator, values }) => {
+    const actual = field(labels, key) as string | undefined;
+    const holds = actual !== undefined && (operator.endsWith('In') ? !!values?.includes(actual) : true);
+    return holds === (operator === 'In' || operator === 'Exists');
+  });
+}
+
+/** Joins selectors, so that an object has to match all of them. */
+export function allOf(...selectors: (string | undefined)[]): string | undefined {
+  return selectors.filter(Boolean).join(',') || undefined;
+}
+
+/** Compiles a field selector, such as `status.phase!=Failed`, to the test that the API server applies. */
+export function fieldMatcher(text = ''): (object: AnyObject) => boolean {
+  const clauses = (text.match(/(?:\\.|[^,])+/g) ?? []).map((clause) => {
+    const [, path, operator, wanted] = /^\s*([\w.]+)(!=|==?)(.*)$/.exec(clause) ?? [];
+    if (path === undefined || wanted === undefined) {
+      throw new Error(`"${text}" is not a field selector: write clauses such as status.phase!=Failed`);
+    }
+    return { path: path.split('.'), equal: operator !== '!=', wanted: wanted.replace(/\\(.)/g, '$1') };
+  });
+  return (object) =>
+    clauses.every(({ path, equal, wanted }) => {
+      const actual = path.reduce<unknown>(field, object) as string | number | boolean | undefined;
+      // A built-in kind leaves out a false or zero field, and selects it by that value.
+      const same = actual === undefined ? ['', 'false', '0'].includes(wanted) : String(actual) === wanted;
+      return same === equal;
+    });
+}

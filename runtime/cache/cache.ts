@@ -1,0 +1,220 @@
+import { field } from '../api/json.js';
+import { resourceName, type AnyKind } from '../api/kind.js';
+import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../api/object.js';
+import { fieldMatcher, matchesLabels, parseSelector, type Requirement } from '../api/selector.js';
+import type { Transport } from '../client/transport.js';
+import type { Logger } from '../telemetry/log.js';
+import type { Admission } from './admission.js';
+import { Informer } from './informer.js';
+import { TermIndex } from './term-index.js';
+
+/** Which objects a cache holds. */
+export interface CacheSpec {
+  readonly kind: AnyKind;
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  readonly metadataOnly?: boolean | undefined;
+  /** Holds all namespaces, whichever the operator is confined to. */
+  readonly everywhere?: boolean | undefined;
+  /** Holds this one namespace, whichever the operator is confined to. */
+  readonly pinnedTo?: string | undefined;
+  /** Its CRD may be missing. */
+  readonly optional?: boolean | undefined;
+}
+
+/** What all caches of an operator share. */
+export interface CacheSetting {
+  readonly transport: Transport;
+  readonly admission: Admission;
+  readonly log: Logger;
+  readonly watchTimeout: number;
+}
+
+/** One object appeared, changed or went. */
+export interface Change {
+  readonly key: string;
+  readonly before: AnyObject | undefined;
+  readonly after: AnyObject | undefined;
+  /** It comes from the first list, and so is no news. */
+  readonly initial: boolean;
+}
+
+/** Stands for all namespaces. */
+const everywhere = '';
+
+/** The objects of one kind and selector: one informer for all namespaces, or one for each. */
+export class Cache {
+  readonly spec: CacheSpec;
+  /** True while every user of this cache can do without the CRD. */
+  optional: boolean;
+  readonly #setting: CacheSetting;
+  readonly #informers = new Map<string, Informer>();
+  readonly #labels: readonly Requirement[];
+  readonly #fields: (object: AnyObject) => boolean;
+  readonly #listeners: ((change: Change) => void)[] = [];
+  readonly #stateListeners: (() => void)[] = [];
+  readonly #labelIndexes = new Map<string, TermIndex>();
+  #started = false;
+
+  constructor(spec: CacheSpec, setting: CacheSetting) {
+    this.spec = spec;
+    this.optional = spec.optional ?? false;
+    this.#setting = setting;
+    this.#labels = parseSelector(spec.labelSelector);
+    this.#fields = fieldMatcher(spec.fieldSelector);
+  }
+
+  /** Listeners run in the order of their registration, and must not throw. */
+  onChange(listener: (change: Change) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Called when a namespace is filled or dropped, and when the CRD comes or goes. */
+  onState(listener: () => void): void {
+    this.#stateListeners.push(listener);
+  }
+
+  /** Starts and stops informers so that exactly these namespaces are held. `undefined` means all. */
+  cover(namespaces: readonly string[] | undefined): void {
+    const { kind, pinnedTo } = this.spec;
+    const wanted = pinnedTo
+      ? [pinnedTo]
+      : namespaces && kind.namespaced && !this.spec.everywhere
+        ? namespaces
+        : [everywhere];
+    this.#started = true;
+    for (const [namespace, informer] of this.#informers) {
+      if (wanted.includes(namespace)) continue;
+      informer.stop();
+      this.#informers.delete(namespace);
+      for (const [key, before] of informer.store.entries())
+        this.#emit({ key, before, after: undefined, initial: false });
+    }
+    for (const namespace of wanted) {
+      if (!this.#informers.has(namespace)) this.#informers.set(namespace, this.#inform(namespace));
+    }
+    for (const listener of this.#stateListeners) listener();
+  }
+
+  stop(): void {
+    for (const informer of this.#informers.values()) informer.stop();
+  }
+
+  /** The watched namespaces. `undefined` stands for all. */
+  get namespaces(): (string | undefined)[] {
+    return [...this.#informers.keys()].map((namespace) => namespace || undefined);
+  }
+
+  /** Whether objects of this namespace are watched. */
+  covers(namespace: string | undefined): boolean {
+    return this.#informerFor(namespace) !== undefined;
+  }
+
+  /** Whether all that a primary in this namespace can read is filled. Without a namespace: whether everything is. */
+  synced(namespace?: string): boolean {
+    if (namespace !== undefined) return this.#informerFor(namespace)?.synced ?? false;
+    return this.#started && [...this.#informers.values()].every((informer) => informer.synced);
+  }
+
+  /** Throws unless `synced`. The watched namespaces can change while a reconcile runs; empty would be a lie. */
+  assertSynced(namespace: string | undefined): void {
+    if (this.synced(namespace)) return;
+    const place = namespace === undefined ? 'every namespace' : `namespace ${namespace}`;
+    throw new Error(`The operator does not watch ${resourceName(this.spec.kind)} in ${place} at the moment`);
+  }
+
+  /** Whether the CRD of an optional kind is missing. */
+  get missing(): boolean {
+    return this.optional && [...this.#informers.values()].some((informer) => informer.missing);
+  }
+
+  get size(): number {
+    return [...this.#informers.values()].reduce((sum, { store }) => sum + store.size, 0);
+  }
+
+  /** The faults that keep watches from running. */
+  faults(): string[] {
+    return [...this.#informers.values()].flatMap(({ problem }) => problem ?? []);
+  }
+
+  get(key: string): AnyObject | undefined {
+    return (this.#informers.get(everywhere) ?? this.#informerFor(parseKey(key).namespace))?.store.get(key);
+  }
+
+  /** The objects under these keys, in key order, so that results never depend on the order of arrival. */
+  getAll(keys: Iterable<string>): AnyObject[] {
+    return [...keys].sort().flatMap((key) => this.get(key) ?? []);
+  }
+
+  *entries(): Iterable<[string, AnyObject]> {
+    for (const informer of this.#informers.values()) yield* informer.store.entries();
+  }
+
+  /** The objects that match a selector, in one namespace or in all. */
+  select(requirements: readonly Requirement[], namespace: string | undefined): AnyObject[] {
+    const narrow = requirements.find(({ operator }) => operator === 'In');
+    const keys = narrow
+      ? (narrow.values ?? []).flatMap((value) => this.#labelIndex(narrow.key).keys(`${namespace ?? ''}/${value}`))
+      : this.#labelIndex('').keys(`${namespace ?? ''}/`);
+    return this.getAll(new Set(keys)).filter(({ metadata }) => matchesLabels(requirements, metadata.labels));
+  }
+
+  /** Whether the server would send this object to this cache's watch. */
+  matches(object: AnyObject): boolean {
+    return matchesLabels(this.#labels, object.metadata.labels) && this.#fields(object);
+  }
+
+  observe(object: AnyObject): void {
+    const { namespace, resourceVersion } = object.metadata;
+    const store = this.#informerFor(namespace)?.store;
+    const key = keyOf(object.metadata);
+    if (store?.isNews(key, resourceVersion)) {
+      store.observe(key, resourceVersion, this.matches(object) ? this.#admit(object) : undefined);
+    }
+  }
+
+  observeDeletion(key: ObjectKey, uid: string): void {
+    this.#informerFor(key.namespace)?.store.observeDeletion(keyOf(key), uid);
+  }
+
+  #informerFor(namespace: string | undefined): Informer | undefined {
+    return this.#informers.get(everywhere) ?? this.#informers.get(namespace ?? everywhere);
+  }
+
+  #admit(object: AnyObject): AnyObject {
+    return this.#setting.admission.admit(object, this.spec.metadataOnly ?? false);
+  }
+
+  #emit(change: Change): void {
+    for (const listener of this.#listeners) listener(change);
+  }
+
+  #inform(namespace: string): Informer {
+    const informer: Informer = new Informer(
+      { ...this.spec, namespace: namespace || undefined },
+      {
+        ...this.#setting,
+        admit: (object) => this.#admit(object),
+        isOptional: () => this.optional,
+        onChange: (key, before, after) => this.#emit({ key, before, after, initial: !informer.synced }),
+        onState: () => this.#stateListeners.forEach((listener) => listener()),
+      },
+    );
+    return informer;
+  }
+
+  /** Files objects by one label's value, with and without their namespace. The empty label files them all. */
+  #labelIndex(label: string): TermIndex {
+    const existing = this.#labelIndexes.get(label);
+    if (existing) return existing;
+    const index = new TermIndex();
+    const file = (key: string, object: AnyObject | undefined): void => {
+      const value = object && (label ? (field(object.metadata.labels, label) as string | undefined) : '');
+      index.set(key, value === undefined ? [] : [`/${value}`, `${object?.metadata.namespace ?? ''}/${value}`]);
+    };
+    for (const [key, object] of this.entries()) file(key, object);
+    this.#listeners.unshift(({ key, after }) => file(key, after));
+    this.#labelIndexes.set(label, index);
+    return index;
+  }
+}

@@ -1,0 +1,47 @@
+import { groupOf, type AnyKind } from '../api/kind.js';
+import type { AnyObject, ObjectKey } from '../api/object.js';
+import type { Observer } from '../client/api-client.js';
+import { Cache, type CacheSetting, type CacheSpec } from './cache.js';
+
+/** Hands out one cache for each kind, scope and selector, and shows them all what the client learns. */
+export class Caches implements Observer {
+  readonly #setting: CacheSetting;
+  readonly #confined: boolean;
+  readonly #byId = new Map<string, Cache>();
+  readonly #byKind = new Map<string, Cache[]>();
+
+  /** `confined` says whether the operator is limited to some namespaces. */
+  constructor(setting: CacheSetting, confined: boolean) {
+    this.#setting = setting;
+    this.#confined = confined;
+  }
+
+  get all(): Cache[] {
+    return [...this.#byId.values()];
+  }
+
+  acquire(spec: CacheSpec): Cache {
+    const { kind, labelSelector = '', fieldSelector = '' } = spec;
+    const scope = spec.pinnedTo ?? (this.#confined && kind.namespaced && !!spec.everywhere);
+    const id = JSON.stringify([kind.apiVersion, kind.kind, labelSelector, fieldSelector, !!spec.metadataOnly, scope]);
+    let cache = this.#byId.get(id);
+    if (!cache) {
+      this.#byId.set(id, (cache = new Cache(spec, this.#setting)));
+      this.#byKind.set(kind.kind, [...(this.#byKind.get(kind.kind) ?? []), cache]);
+    }
+    cache.optional &&= spec.optional ?? false;
+    return cache;
+  }
+
+  observed(kind: AnyKind, object: AnyObject): void {
+    for (const cache of this.#byKind.get(kind.kind) ?? []) {
+      if (cache.spec.kind.apiVersion === kind.apiVersion) cache.observe(object);
+    }
+  }
+
+  deleted(kind: AnyKind, key: ObjectKey, uid: string): void {
+    for (const cache of this.#byKind.get(kind.kind) ?? []) {
+      if (groupOf(cache.spec.kind) === groupOf(kind)) cache.observeDeletion(key, uid);
+    }
+  }
+}

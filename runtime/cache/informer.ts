@@ -1,0 +1,137 @@
+import { messageOf } from '../api/concurrency.js';
+import { keyOf, type AnyObject } from '../api/object.js';
+import { backoffDelay, sleep } from '../api/time.js';
+import { ApiError, hasCode } from '../client/errors.js';
+import { listPages, watch, type Collection, type WatchEvent } from '../client/list-watch.js';
+import type { Transport } from '../client/transport.js';
+import type { Logger } from '../telemetry/log.js';
+import { Store, type StoreListener } from './store.js';
+
+/** What an informer works with. */
+export interface InformerOptions {
+  readonly transport: Transport;
+  readonly log: Logger;
+  /** The shortest life of a watch, in milliseconds. Each lives up to twice as long. */
+  readonly watchTimeout: number;
+  /** Turns a received object into the one to keep. */
+  readonly admit: (object: AnyObject) => AnyObject;
+  /** Whether a missing CRD counts as an empty list. */
+  readonly isOptional: () => boolean;
+  readonly onChange: StoreListener;
+  /** Called when the first list is in, and when the CRD comes or goes. */
+  readonly onState: () => void;
+}
+
+const backoff = { initial: 250, max: 10_000 };
+
+/** Keeps a store equal to one collection on the server: list, watch, and list again when the watch cannot resume. */
+export class Informer {
+  readonly store: Store;
+  /** Whether the store has been filled. It stays so through later faults. */
+  synced = false;
+  /** Whether the kind's CRD is missing. */
+  missing = false;
+  /** Why the store may be behind. */
+  problem: string | undefined;
+  readonly #collection: Collection;
+  readonly #options: InformerOptions;
+  readonly #stop = new AbortController();
+
+  constructor(collection: Collection, options: InformerOptions) {
+    this.#collection = collection;
+    this.#options = options;
+    this.store = new Store(options.onChange);
+    void this.#run();
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#stop;
+    let step: 'list' | 'watch' = 'list';
+    for (let failures = 0; !signal.aborted;) {
+      let asked = 0;
+      const started = performance.now();
+      const position = this.store.position;
+      const watching = step === 'watch';
+      try {
+        if (!watching) {
+          await this.#list();
+          step = 'watch';
+          continue;
+        }
+        await this.#watch();
+      } catch (error) {
+        if (signal.aborted) return;
+        asked = error instanceof ApiError ? error.retryAfter : 0;
+        // 410: the position has expired. 504: it is ahead of the server, as after a restore. 404: the CRD is gone.
+        if (hasCode(error, 404, 410, 504)) step = 'list';
+        if (hasCode(error, 404) && !watching && this.#options.isOptional()) this.#loseCrd();
+        else if (!hasCode(error, 410) && !(hasCode(error, 404) && watching)) this.#report(error);
+      }
+      const useful = watching && (performance.now() - started >= 1000 || this.store.position !== position);
+      failures = useful ? 0 : failures + 1;
+      await sleep(Math.max(asked, failures && backoffDelay(backoff, failures)), signal);
+    }
+  }
+
+  async #list(): Promise<void> {
+    const { transport, admit, onState } = this.#options;
+    const objects = new Map<string, AnyObject>();
+    const begun = this.store.beginList();
+    const resourceVersion = await listPages(transport, this.#collection, this.#stop.signal, (object) => {
+      const key = keyOf(object.metadata);
+      const kept = this.store.get(key);
+      const same =
+        kept?.metadata.resourceVersion === object.metadata.resourceVersion && kept.metadata.uid === object.metadata.uid;
+      objects.set(key, same ? kept : admit(object));
+    });
+    this.#stop.signal.throwIfAborted();
+    this.store.replace(objects, resourceVersion, begun);
+    if (this.synced && !this.missing) return;
+    this.synced = true;
+    this.missing = false;
+    this.problem = undefined;
+    onState();
+  }
+
+  #watch(): Promise<void> {
+    const { transport, watchTimeout, log } = this.#options;
+    return watch(transport, this.#collection, {
+      resourceVersion: this.store.position,
+      seconds: Math.ceil((watchTimeout / 1000) * (1 + Math.random())),
+      signal: this.#stop.signal,
+      opened: () => {
+        if (this.problem) log.info(`Watching ${this.#collection.kind.plural} again`);
+        this.problem = undefined;
+      },
+      receive: (event) => this.#receive(event),
+    });
+  }
+
+  #receive({ type, object }: WatchEvent): void {
+    const { metadata } = object;
+    if (type === 'BOOKMARK') return this.store.bookmark(metadata.resourceVersion);
+    const key = keyOf(metadata);
+    if (type === 'DELETED') return this.store.advance(key, metadata, undefined);
+    this.store.advance(key, metadata, this.store.known(key, metadata.resourceVersion) ?? this.#options.admit(object));
+  }
+
+  #loseCrd(): void {
+    this.problem = undefined;
+    if (this.missing) return;
+    this.missing = this.synced = true;
+    this.store.replace(new Map(), '0', this.store.beginList());
+    this.#options.onState();
+  }
+
+  #report(error: unknown): void {
+    let problem = messageOf(error);
+    if (hasCode(error, 404)) problem += `. Install the CRD that serves ${this.#collection.kind.apiVersion}.`;
+    if (problem !== this.problem)
+      this.#options.log[this.synced && !hasCode(error, 403, 404) ? 'warn' : 'error'](problem);
+    this.problem = problem;
+  }
+}

@@ -1,0 +1,155 @@
+import { isLater, type AnyObject } from '../api/object.js';
+
+/** Reports that the object under a key now reads differently. */
+export type StoreListener = (key: string, before: AnyObject | undefined, after: AnyObject | undefined) => void;
+
+interface Ahead {
+  readonly resourceVersion: string;
+  /** Missing when the object has left the selector. */
+  readonly object: AnyObject | undefined;
+  readonly clock: number;
+}
+
+/** How many facts to keep about objects of which the watch may never say anything. */
+const speculativeLimit = 1000;
+
+/**
+ * One watch's objects, overlaid with newer ones from the client's responses.
+ *
+ * The listener hears of each change of what `get` returns, exactly once, whichever of the two brought it. So an event
+ * that only echoes a response, or is older than one, wakes nobody, and nobody misses a change that a response hid.
+ */
+export class Store {
+  #watched = new Map<string, AnyObject>();
+  readonly #ahead = new Map<string, Ahead>();
+  /** Uids that we know to be deleted. A uid never comes back, so remembering one too long is harmless. */
+  readonly #deleted = new Map<string, { key: string; clock: number }>();
+  readonly #speculativeUids = new Set<string>();
+  readonly #speculativeKeys = new Set<string>();
+  readonly #listener: StoreListener;
+  #position = '0';
+  #clock = 0;
+
+  constructor(listener: StoreListener) {
+    this.#listener = listener;
+  }
+
+  /** The resource version up to which the watch has been read. */
+  get position(): string {
+    return this.#position;
+  }
+
+  get size(): number {
+    return this.#watched.size;
+  }
+
+  get(key: string): AnyObject | undefined {
+    const ahead = this.#ahead.get(key);
+    const object = ahead ? ahead.object : this.#watched.get(key);
+    return object && !this.#deleted.has(object.metadata.uid) ? object : undefined;
+  }
+
+  *entries(): Iterable<[string, AnyObject]> {
+    for (const key of new Set([...this.#watched.keys(), ...this.#ahead.keys()])) {
+      const object = this.get(key);
+      if (object) yield [key, object];
+    }
+  }
+
+  /** Whether a response at this version would be news. */
+  isNews(key: string, resourceVersion: string): boolean {
+    return (
+      isLater(resourceVersion, this.#ahead.get(key)?.resourceVersion ?? '0') && isLater(resourceVersion, this.#position)
+    );
+  }
+
+  /** The object that a response delivered at exactly this version, to spare building it again. */
+  known(key: string, resourceVersion: string): AnyObject | undefined {
+    const ahead = this.#ahead.get(key);
+    return ahead?.resourceVersion === resourceVersion ? ahead.object : undefined;
+  }
+
+  /** Takes a response. `object` is missing if it does not match the watch's selectors. */
+  observe(key: string, resourceVersion: string, object: AnyObject | undefined): void {
+    if (!this.isNews(key, resourceVersion)) return;
+    const before = this.get(key);
+    this.#ahead.set(key, { resourceVersion, object, clock: ++this.#clock });
+    if (object || this.#watched.has(key) || before) this.#speculativeKeys.delete(key);
+    else remember(this.#speculativeKeys, key, this.#ahead);
+    this.#notify(key, before);
+  }
+
+  /** Takes the news that an object is gone. */
+  observeDeletion(key: string, uid: string): void {
+    if (this.#deleted.has(uid)) return;
+    const before = this.get(key);
+    this.#deleted.set(uid, { key, clock: ++this.#clock });
+    const expected = before?.metadata.uid === uid || this.#watched.get(key)?.metadata.uid === uid;
+    if (!expected) remember(this.#speculativeUids, uid, this.#deleted);
+    this.#notify(key, before);
+  }
+
+  /** Takes a watch event. `object` is missing for a deletion. */
+  advance(key: string, { uid, resourceVersion }: AnyObject['metadata'], object: AnyObject | undefined): void {
+    const before = this.get(key);
+    this.#position = resourceVersion;
+    if (object) this.#watched.set(key, object);
+    else this.#watched.delete(key);
+    // The object may only have left the selector, and enter it again before its real deletion is read.
+    if (!object && this.#deleted.has(uid)) remember(this.#speculativeUids, uid, this.#deleted);
+    const ahead = this.#ahead.get(key);
+    if (ahead && !isLater(ahead.resourceVersion, resourceVersion)) this.#dropAhead(key);
+    this.#notify(key, before);
+  }
+
+  bookmark(resourceVersion: string): void {
+    this.#position = resourceVersion;
+  }
+
+  /** Call before sending a list, and pass the result to `replace`. */
+  beginList(): number {
+    return this.#clock;
+  }
+
+  /** Swaps in a list. It is a consistent read, so it supersedes all that was observed before it began. */
+  replace(objects: Map<string, AnyObject>, resourceVersion: string, begun: number): void {
+    const before = new Map(this.entries());
+    this.#watched = objects;
+    this.#position = resourceVersion;
+    for (const [key, ahead] of this.#ahead) {
+      if (ahead.clock <= begun || !isLater(ahead.resourceVersion, resourceVersion)) this.#dropAhead(key);
+    }
+    for (const [uid, { key, clock }] of this.#deleted) {
+      if (clock <= begun) {
+        this.#deleted.delete(uid);
+        this.#speculativeUids.delete(uid);
+      } else if (objects.get(key)?.metadata.uid !== uid && this.#ahead.get(key)?.object?.metadata.uid !== uid) {
+        remember(this.#speculativeUids, uid, this.#deleted);
+      }
+    }
+    for (const key of new Set([...before.keys(), ...objects.keys()])) this.#notify(key, before.get(key));
+  }
+
+  #dropAhead(key: string): void {
+    this.#ahead.delete(key);
+    this.#speculativeKeys.delete(key);
+  }
+
+  #notify(key: string, before: AnyObject | undefined): void {
+    const after = this.get(key);
+    const same =
+      before?.metadata.resourceVersion === after?.metadata.resourceVersion &&
+      before?.metadata.uid === after?.metadata.uid;
+    if (!same) this.#listener(key, before, after);
+  }
+}
+
+/** Adds to a bounded set. Once it is full, its older half leaves both it and `facts`. */
+function remember(recent: Set<string>, id: string, facts: Map<string, unknown>): void {
+  recent.add(id);
+  if (recent.size <= speculativeLimit) return;
+  for (const old of [...recent].slice(0, speculativeLimit / 2)) {
+    recent.delete(old);
+    facts.delete(old);
+  }
+}

@@ -1,0 +1,216 @@
+import { deepFreeze, type Fields } from '../api/json.js';
+import { describe, isSecret, type AnyKind } from '../api/kind.js';
+import { isGone, type AnyObject, type ObjectKey, type ObjectMeta } from '../api/object.js';
+import type { Client, DeleteOptions, PatchOperation, Target } from './client.js';
+import { ApiError, hasCode, ignoreNotFound, type Status } from './errors.js';
+import { listPages, type ListOptions } from './list-watch.js';
+import { collectionPath, objectPath, withQuery, type Query } from './paths.js';
+import { encodeStringData, redactSecret } from './secrets.js';
+import type { Transport } from './transport.js';
+
+/** Learns what the server answered, so that caches need not wait for their watches. */
+export interface Observer {
+  observed(kind: AnyKind, object: AnyObject): void;
+  deleted(kind: AnyKind, key: ObjectKey, uid: string): void;
+}
+
+/** A write that succeeded. `object` is missing after a deletion that finished at once. */
+export interface Write {
+  readonly verb: string;
+  readonly kind: AnyKind;
+  readonly key: ObjectKey;
+  readonly object: AnyObject | undefined;
+}
+
+/** On whose behalf a client acts. */
+export interface ClientOptions {
+  readonly fieldManager: string;
+  /** For objects that name none. */
+  readonly namespace: string;
+  readonly signal?: AbortSignal | undefined;
+  readonly dryRun?: boolean | undefined;
+  readonly observer?: Observer | undefined;
+  /** Runs before each write, and throws to stop it. */
+  readonly guard?: (() => void) | undefined;
+  readonly onWrite?: ((write: Write) => void) | undefined;
+}
+
+/** An object on its way to the server. */
+export type Manifest = Fields & { readonly metadata?: Readonly<ObjectMeta> | AnyObject['metadata'] };
+
+const contentTypes = {
+  apply: 'application/apply-patch+yaml',
+  merge: 'application/merge-patch+json',
+  json: 'application/json-patch+json',
+};
+
+/** The implementation of `Client`, on untyped objects. */
+export class ApiClient {
+  readonly #transport: Transport;
+  readonly #options: ClientOptions;
+
+  constructor(transport: Transport, options: ClientOptions) {
+    this.#transport = transport;
+    this.#options = options;
+  }
+
+  /** This client as authors see it. The kind that they pass vouches for the type. */
+  get typed(): Client {
+    return this as unknown as Client;
+  }
+
+  /** A client on the same connections with some options changed. */
+  with(options: Partial<ClientOptions>): ApiClient {
+    return new ApiClient(this.#transport, { ...this.#options, ...options });
+  }
+
+  async get(kind: AnyKind, target: ObjectKey): Promise<AnyObject | undefined> {
+    const key = this.#key(kind, target);
+    const action = `get ${describe(kind, key)}`;
+    const request = { method: 'GET', path: objectPath(kind, key), action, signal: this.#options.signal };
+    const object = deepFreeze((await this.#transport.send(request).catch(ignoreNotFound)) as AnyObject | undefined);
+    if (object) this.#options.observer?.observed(kind, object);
+    return object;
+  }
+
+  async list(kind: AnyKind, options: ListOptions = {}): Promise<AnyObject[]> {
+    const objects: AnyObject[] = [];
+    await listPages(this.#transport, { ...options, kind }, this.#options.signal, (x) => objects.push(deepFreeze(x)));
+    for (const object of objects) this.#options.observer?.observed(kind, object);
+    return objects;
+  }
+
+  async create(kind: AnyKind, object: Manifest): Promise<AnyObject> {
+    const { key, body } = this.#complete(kind, object);
+    const path = collectionPath(kind, key.namespace);
+    return this.#write(
+      'create',
+      'POST',
+      kind,
+      { ...key, name: key.name || `${object.metadata?.generateName}*` },
+      path,
+      body,
+    );
+  }
+
+  async apply(kind: AnyKind, object: Manifest): Promise<AnyObject> {
+    const { key, body } = this.#complete(kind, object);
+    return this.#write('apply', 'PATCH', kind, key, objectPath(kind, key), body, contentTypes.apply);
+  }
+
+  async replace(kind: AnyKind, object: Manifest): Promise<AnyObject> {
+    const { key, body } = this.#complete(kind, object);
+    return this.#write('replace', 'PUT', kind, key, objectPath(kind, key), body);
+  }
+
+  async patch(kind: AnyKind, target: Target, patch: Fields | readonly PatchOperation[]): Promise<AnyObject> {
+    const key = this.#key(kind, target);
+    const { uid } = target;
+    const path = objectPath(kind, key);
+    if (Array.isArray(patch)) {
+      const steps = [...(uid ? [{ op: 'test', path: '/metadata/uid', value: uid }] : []), ...(patch as unknown[])];
+      return this.#write('patch', 'PATCH', kind, key, path, steps, contentTypes.json);
+    }
+    const body = uid ? { ...patch, metadata: { ...((patch as Fields).metadata as Fields), uid } } : patch;
+    return this.#write('patch', 'PATCH', kind, key, path, body, contentTypes.merge);
+  }
+
+  async patchStatus(kind: AnyKind, target: Target, status: unknown): Promise<AnyObject> {
+    if (!target.uid) return this.patchStatusAt(kind, target, undefined, status);
+    // The status subresource ignores a uid, so only a resource version ties the write to this object.
+    for (let attempt = 1; ; attempt++) {
+      const live = await this.get(kind, target);
+      if (live?.metadata.uid !== target.uid) {
+        const gone = { code: 404, reason: 'NotFound', message: 'it has been deleted' };
+        throw new ApiError(`write the status of ${describe(kind, target)}`, gone);
+      }
+      try {
+        return await this.patchStatusAt(kind, target, live.metadata.resourceVersion, status);
+      } catch (error) {
+        if (!hasCode(error, 409) || attempt === 10) throw error;
+      }
+    }
+  }
+
+  /** Merges into the status, only if the object is still at that version. */
+  patchStatusAt(
+    kind: AnyKind,
+    target: ObjectKey,
+    resourceVersion: string | undefined,
+    status: unknown,
+  ): Promise<AnyObject> {
+    const key = this.#key(kind, target);
+    const path = objectPath(kind, key) + (kind.statusSubresource ? '/status' : '');
+    const body = { metadata: { resourceVersion }, status };
+    return this.#write('write the status of', 'PATCH', kind, key, path, body, contentTypes.merge);
+  }
+
+  async delete(kind: AnyKind, target: Target, options: DeleteOptions = {}): Promise<void> {
+    await this.remove(kind, target, options);
+  }
+
+  /** Deletes, and returns the object if something still holds it. */
+  async remove(kind: AnyKind, target: Target, options: DeleteOptions = {}): Promise<AnyObject | undefined> {
+    const { signal, guard, dryRun, onWrite } = this.#options;
+    const observer = dryRun ? undefined : this.#options.observer;
+    const key = this.#key(kind, target);
+    const body = JSON.stringify({
+      propagationPolicy: options.propagationPolicy ?? 'Background',
+      gracePeriodSeconds: options.gracePeriodSeconds,
+      preconditions: { uid: target.uid, resourceVersion: options.resourceVersion },
+      dryRun: dryRun ? ['All'] : undefined,
+    });
+    const request = { method: 'DELETE', path: objectPath(kind, key), action: `delete ${describe(kind, key)}` };
+    const answer = (await this.#transport.send({ ...request, body, signal, guard }).catch((error: unknown) => {
+      // Without a version to check, a conflict means that the name has passed to another uid.
+      if (!hasCode(error, 409) || !target.uid || options.resourceVersion) ignoreNotFound(error);
+    })) as (AnyObject & Status) | undefined;
+    const remains = answer?.metadata.deletionTimestamp && !isGone(answer) ? deepFreeze(answer) : undefined;
+    const uid = answer?.metadata.uid ?? answer?.details?.uid ?? target.uid;
+    if (answer) onWrite?.({ verb: 'delete', kind, key, object: remains });
+    if (remains) observer?.observed(kind, remains);
+    else if (uid) observer?.deleted(kind, key, uid);
+    return remains;
+  }
+
+  #key(kind: AnyKind, { name, namespace }: ObjectKey): ObjectKey {
+    return kind.namespaced ? { name, namespace: namespace ?? this.#options.namespace } : { name };
+  }
+
+  #complete(kind: AnyKind, object: Manifest): { key: ObjectKey; body: Fields } {
+    const key = this.#key(kind, { name: object.metadata?.name ?? '', namespace: object.metadata?.namespace });
+    // A cached object has only some of its managedFields. Sending them would erase the rest.
+    const metadata = { ...object.metadata, namespace: key.namespace, managedFields: undefined };
+    const body = { ...object, apiVersion: kind.apiVersion, kind: kind.kind, metadata };
+    return { key, body: isSecret(kind) ? encodeStringData(body) : body };
+  }
+
+  async #write(
+    verb: string,
+    method: string,
+    kind: AnyKind,
+    key: ObjectKey,
+    path: string,
+    body: unknown,
+    contentType?: string,
+  ): Promise<AnyObject> {
+    const { fieldManager, signal, guard, dryRun, observer, onWrite } = this.#options;
+    const query: Query = { fieldManager, force: verb === 'apply' || undefined, dryRun: dryRun ? 'All' : undefined };
+    const object = (await this.#transport.send({
+      method,
+      path: withQuery(path, query),
+      action: `${verb} ${describe(kind, key)}`,
+      body: JSON.stringify(body),
+      redact: isSecret(kind) ? (text) => redactSecret(text, body) : undefined,
+      contentType,
+      signal,
+      guard,
+    })) as AnyObject;
+    deepFreeze(object);
+    onWrite?.({ verb: verb === 'write the status of' ? 'status' : verb, kind, key: object.metadata, object });
+    if (dryRun) return object;
+    if (isGone(object)) observer?.deleted(kind, object.metadata, object.metadata.uid);
+    else observer?.observed(kind, object);
+    return object;
+  }
+}

@@ -1,0 +1,85 @@
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { messageOf } from '../api/concurrency.js';
+import { digest } from '../api/json.js';
+import { copyKubeConfig } from './kubeconfig.js';
+
+/** What a request needs to authenticate. */
+export interface Identity {
+  readonly agent: Agent;
+  readonly headers: OutgoingHttpHeaders;
+  readonly auth: string | undefined;
+}
+
+const refreshAfter = 60_000;
+const pluginTimeout = 60_000;
+
+/** Turns a `KubeConfig` into a keep-alive agent and headers, and follows rotated tokens and certificates. */
+export class Credentials {
+  #config: KubeConfig;
+  #identity: Identity | undefined;
+  #expires = 0;
+  #refreshing: Promise<Identity> | undefined;
+  #tls = '';
+
+  constructor(config: KubeConfig) {
+    this.#config = config;
+  }
+
+  /** The identity to use now. Concurrent callers share one refresh, and so one run of an exec plugin. */
+  current(): Identity | Promise<Identity> {
+    if (this.#identity && performance.now() < this.#expires) return this.#identity;
+    return (this.#refreshing ??= this.#refresh().finally(() => (this.#refreshing = undefined)));
+  }
+
+  /** Reports a 401, so that the next request reads the token file, or runs the plugin, again. */
+  reject(identity: Identity): void {
+    if (identity !== this.#identity || this.#expires === 0) return;
+    this.#expires = 0;
+    const user = this.#config.getCurrentUser();
+    const provider = user?.authProvider as { name?: string } | undefined;
+    if (user?.exec || provider?.name === 'tokenFile') this.#config = copyKubeConfig(this.#config);
+  }
+
+  /** Closes the pooled connections. When one has gone dead without a word, the others probably have too. */
+  dropIdle(): void {
+    for (const socket of Object.values(this.#identity?.agent.freeSockets ?? {}).flat()) socket?.destroy();
+  }
+
+  close(): void {
+    this.#identity?.agent.destroy();
+  }
+
+  async #refresh(): Promise<Identity> {
+    const options: RequestOptions = {};
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      await new Promise((resolve, reject) => {
+        timer = setTimeout(() => reject(new Error('the credential plugin did not answer')), pluginTimeout).unref();
+        this.#config.applyToHTTPSOptions(options).then(resolve, reject);
+      });
+    } catch (error) {
+      // A syntax error quotes the plugin's output, which may be a token.
+      const reason = error instanceof SyntaxError ? 'the credential plugin did not print JSON' : messageOf(error);
+      throw new Error(`Cannot get credentials from the kubeconfig: ${reason}`);
+    } finally {
+      clearTimeout(timer);
+    }
+    const headers = { ...options.headers } as OutgoingHttpHeaders;
+    if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
+    this.#identity = { agent: this.#agentFor(options), headers, auth: options.auth ?? undefined };
+    this.#expires = performance.now() + refreshAfter;
+    return this.#identity;
+  }
+
+  #agentFor(options: RequestOptions): Agent {
+    const tls = digest(JSON.stringify([options.ca, options.cert, options.key]), 32);
+    if (this.#identity && tls === this.#tls) return this.#identity.agent;
+    this.#tls = tls;
+    if (this.#identity) Object.assign(this.#identity.agent, { keepAlive: false });
+    this.dropIdle();
+    // KubeConfig builds the right agent for every kind of proxy, but takes no option for keep-alive.
+    return Object.assign(options.agent as Agent, { keepAlive: true });
+  }
+}

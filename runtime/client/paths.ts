@@ -1,0 +1,35 @@
+import type { AnyKind } from '../api/kind.js';
+import type { ObjectKey } from '../api/object.js';
+
+/** A query string's parameters. Those that are `undefined` are left out. */
+export type Query = Record<string, string | number | boolean | undefined>;
+
+function segment(text: string): string {
+  // An empty name would address the whole collection, and a proxy may resolve dots.
+  if (!text || text === '.' || text === '..' || /[/%]/.test(text)) {
+    throw new Error(`${JSON.stringify(text)} is not a valid Kubernetes name`);
+  }
+  return encodeURIComponent(text);
+}
+
+/** Adds a query string to a path. */
+export function withQuery(path: string, query: Query): string {
+  let separator = '?';
+  for (const name in query) {
+    if (query[name] === undefined) continue;
+    path += `${separator}${name}=${encodeURIComponent(query[name])}`;
+    separator = '&';
+  }
+  return path;
+}
+
+/** The path of a kind's objects in one namespace, or in all. */
+export function collectionPath(kind: AnyKind, namespace: string | undefined): string {
+  const scope = kind.namespaced && namespace !== undefined ? `/namespaces/${segment(namespace)}` : '';
+  return `/${kind.apiVersion.includes('/') ? 'apis' : 'api'}/${kind.apiVersion}${scope}/${kind.plural}`;
+}
+
+/** The path of one object. */
+export function objectPath(kind: AnyKind, { name, namespace }: ObjectKey): string {
+  return `${collectionPath(kind, namespace)}/${segment(name)}`;
+}

@@ -1,0 +1,165 @@
+import { isSecret, type AnyKind } from '../api/kind.js';
+import type { AnyObject } from '../api/object.js';
+import { allOf } from '../api/selector.js';
+import type { Cache, CacheSpec } from '../cache/cache.js';
+import type { ApiClient } from '../client/api-client.js';
+import type { DependentNode } from '../dependents/dependent-node.js';
+import { ExternalNode } from '../dependents/external-node.js';
+import { KubernetesNode } from '../dependents/kubernetes-node.js';
+import { OwnedObjects } from '../dependents/owned-objects.js';
+import { StateStore } from '../dependents/state-store.js';
+import { Tracking } from '../dependents/tracking.js';
+import type { Index } from '../model/context.js';
+import type { AnyModel, ControllerDefinition } from '../model/definition.js';
+import type { Dependent, ExternalDependent } from '../model/dependent.js';
+import type { ManyReferenceMapper, ReferrerMapper } from '../model/mappers.js';
+import type { Reconciler } from '../model/reconciler.js';
+import {
+  needsTeardown,
+  reachesEverywhere,
+  stateKind,
+  type DependentSpec,
+  type RelationSpec,
+  type Topology,
+} from '../model/topology.js';
+import { maintainIndex } from '../relations/author-index.js';
+import { Reference } from '../relations/reference.js';
+import { Referrers } from '../relations/referrers.js';
+import type { Wake } from '../relations/wake.js';
+import type { Logger } from '../telemetry/log.js';
+import type { Host } from './host.js';
+import { LoopWatch } from './loop-watch.js';
+
+/** How the parts of a controller reach its queue. */
+export interface Wakers {
+  relation(name: string): Wake;
+  visit(key: string): void;
+}
+
+/** One controller's topology and code, joined to caches: all that a reconcile works with. */
+export class Assembly {
+  readonly host: Host;
+  readonly topology: Topology;
+  readonly reconciler: Reconciler<AnyModel>;
+  readonly tracking: Tracking;
+  readonly log: Logger;
+  readonly client: ApiClient;
+  readonly loops: LoopWatch;
+  readonly primaries: Cache;
+  readonly nodes: readonly DependentNode[];
+  readonly references = new Map<string, Reference>();
+  readonly referrers = new Map<string, Referrers>();
+  readonly indexes = new Map<Index<unknown>, (term: string) => AnyObject[]>();
+  readonly state: StateStore | undefined;
+  readonly needsFinalizer: boolean;
+  /** Each cache that a reconcile can read, and whether it can read beyond its primary's namespace. */
+  readonly caches: { readonly cache: Cache; readonly wide: boolean }[] = [];
+  readonly #parts: ControllerDefinition['parts'];
+  readonly #wakers: Wakers;
+
+  constructor({ topology, parts }: ControllerDefinition, host: Host, wakers: Wakers) {
+    const { kind, dependents = {}, references = {}, referrers = {} } = topology;
+    this.host = host;
+    this.topology = topology;
+    this.#parts = parts;
+    this.#wakers = wakers;
+    this.reconciler = new parts.reconciler();
+    this.tracking = new Tracking(host.operator, topology, host.shardSelector);
+    this.log = host.log.child({ controller: topology.name });
+    this.client = host.client.with({ fieldManager: this.tracking.manager });
+    this.loops = new LoopWatch(this.log, this.client, this.tracking.managers);
+    this.needsFinalizer =
+      !!this.reconciler.cleanup || Object.values(dependents).some((x) => needsTeardown(topology, x));
+    const { labelSelector, fieldSelector, indexes = [] } = this.reconciler.options;
+    const primaries = this.#acquire(
+      { kind, labelSelector: allOf(labelSelector, host.shardSelector), fieldSelector },
+      false,
+    );
+    this.primaries = primaries;
+
+    for (const [name, spec] of Object.entries(references)) {
+      const metadataOnly = spec.cache ? spec.cache === 'metadata' : isSecret(spec.kind);
+      const cache = spec.cache === 'none' ? undefined : this.#relationCache(spec, { metadataOnly });
+      const mapper = parts.mappers![name] as ManyReferenceMapper<AnyObject>;
+      this.references.set(name, new Reference({ name, spec, mapper, primaries, cache, wake: this.#wake(name, spec) }));
+    }
+    for (const [name, spec] of Object.entries(referrers)) {
+      const cache = this.#relationCache(spec, { metadataOnly: spec.cache === 'metadata' });
+      const mapper = parts.mappers![name] as ReferrerMapper<AnyObject>;
+      const wake = this.#wake(name, spec);
+      this.referrers.set(name, new Referrers({ name, spec, primaryKind: kind, mapper, cache, wake, log: this.log }));
+    }
+    this.nodes = Object.entries(dependents).map(([name, spec]) => this.#node(name, spec));
+    for (const index of indexes)
+      this.indexes.set(index, maintainIndex(index, this.#indexedCache(index.kind), this.log));
+    this.state = this.#stateStore();
+  }
+
+  /** Whether every cache that a primary in this namespace can read is filled. */
+  ready(namespace: string | undefined): boolean {
+    return this.caches.every(({ cache, wide }) => cache.synced(wide ? undefined : namespace));
+  }
+
+  /** The kind of a relation's objects, or without a name the primary's. */
+  kindOf(relation: string | undefined): AnyKind | undefined {
+    const { kind, dependents, references, referrers } = this.topology;
+    const spec = relation === undefined ? { kind } : { ...dependents, ...references, ...referrers }[relation];
+    return spec && 'kind' in spec ? spec.kind : undefined;
+  }
+
+  #acquire(spec: CacheSpec, wide: boolean): Cache {
+    const cache = this.host.caches.acquire(spec);
+    this.caches.push({ cache, wide });
+    return cache;
+  }
+
+  #relationCache(spec: RelationSpec, extra: Partial<CacheSpec>): Cache {
+    const { kind, selector: labelSelector, fieldSelector, optional } = spec;
+    const everywhere = spec.namespace === 'any';
+    return this.#acquire(
+      { kind, labelSelector, fieldSelector, optional, everywhere, ...extra },
+      reachesEverywhere(spec),
+    );
+  }
+
+  #wake(name: string, spec: { readonly trigger?: boolean }): Wake {
+    return spec.trigger === false ? () => undefined : this.#wakers.relation(name);
+  }
+
+  #node(name: string, spec: DependentSpec): DependentNode {
+    const Code = this.#parts.dependents?.[name];
+    const code: unknown = Code && new Code();
+    if (spec.external) return new ExternalNode(name, spec, code as ExternalDependent<AnyModel, string>);
+    const { tracking } = this;
+    const cache = this.#relationCache(spec, { labelSelector: allOf(tracking.shardSelector, spec.selector) });
+    const objects = new OwnedObjects({ name, spec, tracking, cache, wake: this.#wake(name, spec) });
+    return new KubernetesNode(
+      objects,
+      code as Dependent<AnyModel, string> | undefined,
+      this.topology.cleanup === 'ordered',
+    );
+  }
+
+  #indexedCache(kind: AnyKind): Cache {
+    const { cache } =
+      this.caches.find(
+        ({ cache: { spec } }) => spec.kind.kind === kind.kind && spec.kind.apiVersion === kind.apiVersion,
+      ) ?? {};
+    if (!cache)
+      throw new Error(
+        `${this.topology.name} has an index over ${kind.kind}, which is neither its primary nor a cached relation`,
+      );
+    this.caches.push({ cache, wide: true });
+    return cache;
+  }
+
+  #stateStore(): StateStore | undefined {
+    const kind = stateKind(this.topology);
+    if (!kind) return undefined;
+    const { tracking, primaries, needsFinalizer: held } = this;
+    const { ownNamespace } = this.host;
+    const pinnedTo = this.topology.kind.namespaced ? undefined : ownNamespace;
+    const cache = this.#acquire({ kind, labelSelector: tracking.shardSelector, pinnedTo }, false);
+    return new StateStore({ cache, primaries, tracking, ownNamespace, held, visit: (key) => this.#wakers.visit(key) });
+  }
+}

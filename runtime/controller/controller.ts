@@ -1,0 +1,253 @@
+import { messageOf } from '../api/concurrency.js';
+import { describe } from '../api/kind.js';
+import { keyOf, parseKey, type AnyObject } from '../api/object.js';
+import { longestDelay } from '../api/time.js';
+import type { Change } from '../cache/cache.js';
+import type { AnyModel, ControllerDefinition } from '../model/definition.js';
+import { generationChanged } from '../model/filters.js';
+import type { Primary } from '../model/model.js';
+import { WorkQueue, type Priority, type Turn, type Verdict } from '../queue/work-queue.js';
+import { Assembly } from './assembly.js';
+import { noteLimit, type ReconcileNote } from './history.js';
+import type { Host } from './host.js';
+import { ReconcilePass } from './reconcile-pass.js';
+import { reconcile, type Ending } from './reconciliation.js';
+import { settingsFor, type Settings } from './settings.js';
+import { runSource } from './sources.js';
+import { isPaused, noteOf, passes, type Trigger } from './triggers.js';
+
+/** Turns changes into reconciles, for one kind of primary. */
+export class Controller {
+  readonly name: string;
+  readonly assembly: Assembly;
+  readonly queue: WorkQueue;
+  readonly settings: Settings;
+  readonly #sources: NonNullable<ControllerDefinition['parts']['sources']>;
+  /** Why each waiting key is in the queue. */
+  readonly #triggers = new Map<string, Trigger[]>();
+  readonly #passes = new Map<string, ReconcilePass>();
+  /** Keys that came up before their caches were filled. */
+  readonly #parked = new Set<string>();
+  #resync: NodeJS.Timeout | undefined;
+  #sourcesEnded: Promise<unknown> = Promise.resolve();
+  #startSources: (() => void) | undefined;
+  #term: AbortController | undefined;
+
+  constructor(definition: ControllerDefinition, host: Host) {
+    this.name = definition.topology.name;
+    this.#sources = definition.parts.sources ?? {};
+    this.assembly = new Assembly(definition, host, {
+      relation: (relation) => (key, change) => this.#relationChanged(relation, key, change),
+      visit: (key) => this.queue.add(key, 'backlog'),
+    });
+    this.settings = settingsFor(this.name, this.assembly.reconciler.options, host.overrides);
+    this.queue = new WorkQueue({
+      ...this.settings,
+      work: (key, turn) => this.#work(key, turn),
+      onQueued: () => host.metrics.enqueued(this.name),
+    });
+    host.metrics.register(this.name);
+    this.assembly.primaries.onChange((change) => this.#primaryChanged(change));
+    for (const cache of new Set(this.assembly.caches.map((each) => each.cache))) {
+      let missing: boolean | undefined;
+      cache.onState(() => {
+        if (missing !== undefined && missing !== cache.missing)
+          this.triggerAll(`${cache.spec.kind.kind} CRD ${missing ? 'installed' : 'removed'}`);
+        if (cache.synced()) missing = cache.missing;
+        this.#cachesChanged();
+      });
+    }
+  }
+
+  /** How many keys anything is remembered about. It returns to zero when all primaries are at rest or gone. */
+  get tracked(): number {
+    return this.queue.size + this.#triggers.size + this.#passes.size + this.#parked.size;
+  }
+
+  /** Starts reconciling, and the sources once the caches are filled. */
+  lead(): void {
+    const term = (this.#term = new AbortController());
+    this.#resync = setInterval(() => this.triggerAll('resync'), Math.min(this.settings.resync, longestDelay));
+    this.#startSources = () => (this.#sourcesEnded = this.#sourcesEnded.then(() => this.#runSources(term.signal)));
+    this.#cachesChanged();
+    this.queue.resume();
+  }
+
+  /** Starts nothing more. Changes still queue up, for the next term. */
+  standBy(): void {
+    this.queue.pause();
+    clearInterval(this.#resync);
+    this.#startSources = undefined;
+    this.#term?.abort();
+  }
+
+  /** Aborts the reconciles in progress. */
+  interrupt(): void {
+    for (const pass of this.#passes.values()) pass.interrupt('stopped');
+  }
+
+  /** Ends for good, and resolves when the reconciles and sources have. */
+  async close(): Promise<void> {
+    this.standBy();
+    await Promise.all([this.queue.close(), this.#sourcesEnded]);
+  }
+
+  #runSources(signal: AbortSignal): Promise<unknown> {
+    const { primaries, host, log, topology } = this.assembly;
+    const runs = Object.entries(this.#sources).map(async ([relation, Code]) =>
+      runSource(new Code(), {
+        signal,
+        services: host.services,
+        log: log.child({ source: relation }),
+        primaries: () => [...primaries.entries()].map(([, object]) => object as Primary<AnyModel>),
+        trigger: (primary) => {
+          const key = topology.kind.namespaced ? keyOf(primary) : primary.name;
+          if (primaries.get(key)) this.#trigger(key, { relation, cause: 'source' }, 'fresh');
+          return !!primaries.get(key);
+        },
+      }),
+    );
+    return Promise.all(runs).catch((error: unknown) =>
+      log.error({ err: error }, `A source cannot start: ${messageOf(error)}`),
+    );
+  }
+
+  #cachesChanged(): void {
+    for (const key of this.#parked) this.queue.add(key, 'backlog');
+    this.#parked.clear();
+    if (!this.assembly.primaries.synced()) return;
+    this.#startSources?.();
+    this.#startSources = undefined;
+  }
+
+  #primaryChanged(change: Change): void {
+    const { key, before, after } = change;
+    const { reconciler, state, host, tracking } = this.assembly;
+    if (before && before.metadata.uid !== after?.metadata.uid) {
+      this.queue.forget(key);
+      this.#triggers.delete(key);
+      this.#parked.delete(key);
+      this.#passes.get(key)?.interrupt('gone');
+      host.history.forget(`${this.name} ${before.metadata.uid}`);
+      host.events.forget(before.metadata.uid);
+    }
+    const filters = reconciler.options.filters ?? [generationChanged];
+    const held = (object: AnyObject | undefined): boolean =>
+      !!object?.metadata.finalizers?.includes(tracking.finalizer);
+    // Whoever strips our finalizer, as `kubectl replace` does, would otherwise switch cleanup off unnoticed.
+    if (after && (passes(change, filters) || (held(before) && !held(after)))) {
+      this.#trigger(key, { change }, change.initial ? 'backlog' : 'fresh');
+    }
+    if ((!after || (held(before) && !held(after))) && state?.has(key)) this.queue.add(key, 'backlog');
+  }
+
+  #relationChanged(relation: string, key: string, change: Change): void {
+    const { primaries, reconciler } = this.assembly;
+    const filter = reconciler.options.relationFilters?.[relation];
+    if (!primaries.get(key) || (filter && !passes(change, [filter]))) return;
+    if (change.initial && this.#triggers.has(key)) return;
+    this.#trigger(key, { relation, change }, change.initial ? 'backlog' : 'fresh');
+  }
+
+  /** Has every primary reconciled, after any fresh changes. */
+  triggerAll(cause: string): void {
+    for (const [key] of this.assembly.primaries.entries()) this.#trigger(key, { cause }, 'backlog');
+  }
+
+  #trigger(key: string, trigger: Trigger, priority: Priority): void {
+    // An event can overtake the response to the write that caused it, so it is judged only when the reconcile ends.
+    const pass = this.#passes.get(key);
+    if (pass) return void pass.deferred.push(trigger);
+    const triggers = this.#triggers.get(key);
+    if (!triggers) this.#triggers.set(key, [trigger]);
+    else if (triggers.length <= noteLimit) triggers.push(trigger);
+    this.queue.add(key, priority);
+  }
+
+  async #work(key: string, turn: Turn): Promise<Verdict> {
+    const { primaries, state, client, topology, host, log } = this.assembly;
+    const target = parseKey(key);
+    const filled = (): boolean => {
+      const ready = this.assembly.ready(target.namespace);
+      if (!ready && primaries.covers(target.namespace)) this.#parked.add(key);
+      return ready;
+    };
+    if (!filled()) return {};
+    host.metrics.dequeued(this.name, turn.waited);
+    try {
+      if (state) await state.sweep(key, client);
+      // The failure may have been a write that landed without an answer, of which the cache knows nothing yet.
+      if (turn.attempt > 0) await client.get(topology.kind, target);
+    } catch (error) {
+      if (!this.#term?.signal.aborted) log.warn({ object: key }, messageOf(error));
+      return { retry: true };
+    }
+    if (this.#term?.signal.aborted) return { retry: true };
+    if (!filled()) return {};
+    const primary = primaries.get(key);
+    const triggers = this.#triggers.get(key) ?? [{ cause: turn.attempt > 0 ? 'retry' : 'requeue' }];
+    this.#triggers.delete(key);
+    // A visit for the sake of state, added during the sweep, must not be absorbed.
+    if (primary && !primary.metadata.deletionTimestamp && !state) turn.begin();
+    if (!primary || (isPaused(primary) && !primary.metadata.deletionTimestamp)) return {};
+    return this.#reconcile(key, primary, triggers, turn);
+  }
+
+  async #reconcile(key: string, primary: AnyObject, triggers: Trigger[], turn: Turn): Promise<Verdict> {
+    const pass = new ReconcilePass(this.assembly, primary, turn.attempt, false);
+    const { timeout } = this.settings;
+    const deadline = setTimeout(
+      () => {
+        pass.log.warn(`Aborting the reconcile after ${timeout / 1000} s. The next one waits until it returns.`);
+        pass.interrupt('timeout');
+        turn.release();
+      },
+      Math.min(timeout, longestDelay),
+    );
+    pass.signal.onabort = () => clearTimeout(deadline);
+    this.#passes.set(key, pass);
+    const startedAt = Date.now();
+    const started = performance.now();
+    const ending = await reconcile(pass);
+    clearTimeout(deadline);
+    await this.#account(pass, triggers, ending, startedAt, performance.now() - started);
+    this.#passes.delete(key);
+    if (this.assembly.primaries.get(key)) {
+      for (const trigger of pass.unseenTriggers(!!ending.retry && !!ending.error)) this.#trigger(key, trigger, 'fresh');
+    }
+    return ending;
+  }
+
+  /** Puts a reconcile into the metrics, the history and the log. */
+  async #account(
+    pass: ReconcilePass,
+    triggers: Trigger[],
+    ending: Ending,
+    startedAt: number,
+    durationMs: number,
+  ): Promise<void> {
+    const { host, loops } = this.assembly;
+    const { error, outcomes, retry, after } = ending;
+    const result = error ? 'error' : after === undefined ? 'success' : 'requeue_after';
+    host.metrics.reconciled(this.name, result, durationMs, !retry);
+    const note: ReconcileNote = {
+      id: pass.id,
+      startedAt,
+      durationMs: Math.round(durationMs),
+      triggers: triggers.slice(0, noteLimit).map(noteOf),
+      writes: pass.writes.slice(0, noteLimit).map(({ verb, kind, key }) => `${verb} ${describe(kind, key)}`),
+      truncated: triggers.length > noteLimit || pass.writes.length > noteLimit,
+      nodes:
+        outcomes &&
+        [...outcomes].map(([name, x]) => ({
+          name,
+          state: x.state,
+          reason: 'reason' in x ? x.reason.slice(0, 500) : undefined,
+        })),
+      error: error ? messageOf(error).slice(0, 1000) : undefined,
+    };
+    if (pass.interruption !== 'gone') host.history.add(`${this.name} ${pass.primary.metadata.uid}`, note);
+    host.onReconcile?.(this.name, keyOf(pass.primary.metadata), note);
+    await loops.reconciled(pass.primary, note, triggers, ({ relation }) => this.assembly.kindOf(relation));
+  }
+}

@@ -1,0 +1,63 @@
+/** One reason for a reconcile. It holds the paths of changed fields, and never their values. */
+export interface TriggerNote {
+  /** `created`, `updated` or `deleted` for an object; otherwise such as `listed`, `retry` or `resync`. */
+  readonly cause: string;
+  /** The relation or source that it came through. */
+  readonly relation?: string | undefined;
+  readonly object?: string | undefined;
+  readonly fields?: readonly string[] | undefined;
+}
+
+/** How one node of the workflow fared. */
+export interface NodeNote {
+  readonly name: string;
+  readonly state: string;
+  readonly reason?: string | undefined;
+}
+
+/** What is remembered of one reconcile. */
+export interface ReconcileNote {
+  readonly id: string;
+  /** In epoch milliseconds. */
+  readonly startedAt: number;
+  readonly durationMs: number;
+  readonly triggers: readonly TriggerNote[];
+  readonly writes: readonly string[];
+  /** Whether there were more triggers or writes than fit. */
+  readonly truncated: boolean;
+  readonly nodes: readonly NodeNote[] | undefined;
+  readonly error: string | undefined;
+}
+
+/** How many triggers, writes and changed fields one note keeps. */
+export const noteLimit = 20;
+
+const perPrimary = 10;
+const total = 2000;
+
+/** The last reconciles of the most recently active primaries, bounded in total. */
+export class History {
+  readonly #notes = new Map<string, ReconcileNote[]>();
+  #size = 0;
+
+  get(primary: string): readonly ReconcileNote[] {
+    return this.#notes.get(primary) ?? [];
+  }
+
+  add(primary: string, note: ReconcileNote): void {
+    const notes = [...this.get(primary), note].slice(-perPrimary);
+    this.forget(primary);
+    this.#notes.set(primary, notes);
+    this.#size += notes.length;
+    if (this.#size <= total) return;
+    for (const oldest of this.#notes.keys()) {
+      if (this.#size <= total * 0.9) break;
+      this.forget(oldest);
+    }
+  }
+
+  forget(primary: string): void {
+    this.#size -= this.get(primary).length;
+    this.#notes.delete(primary);
+  }
+}

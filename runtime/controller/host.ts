@@ -1,0 +1,32 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import type { Caches } from '../cache/caches.js';
+import type { ApiClient } from '../client/api-client.js';
+import type { Named } from '../dependents/tracking.js';
+import type { ReconcilerOptions } from '../model/reconciler.js';
+import type { AnyModel } from '../model/definition.js';
+import type { Logger } from '../telemetry/log.js';
+import type { Metrics } from '../telemetry/metrics.js';
+import type { EventRecorder } from './event-recorder.js';
+import type { History, ReconcileNote } from './history.js';
+
+/** Settings that replace those of every reconciler class. */
+export type Overrides = Pick<ReconcilerOptions<AnyModel>, 'concurrency' | 'retry' | 'rateLimit' | 'timeout' | 'resync'>;
+
+/** What the operator provides to its controllers, from one `start()` to the next `stop()`. */
+export interface Host {
+  readonly operator: Named;
+  readonly caches: Caches;
+  /** Feeds the caches, and refuses writes without leadership. */
+  readonly client: ApiClient;
+  readonly kubeConfig: KubeConfig;
+  readonly ownNamespace: string;
+  readonly services: unknown;
+  readonly shardSelector: string | undefined;
+  readonly overrides: Overrides;
+  readonly events: EventRecorder;
+  readonly history: History;
+  readonly log: Logger;
+  readonly metrics: Metrics;
+  /** Hears of each reconcile when it has ended. */
+  readonly onReconcile: ((controller: string, object: string, note: ReconcileNote) => void) | undefined;
+}

@@ -1,0 +1,86 @@
+import { describe, type AnyKind } from '../api/kind.js';
+import { keyOf, type AnyObject } from '../api/object.js';
+import type { ApiClient } from '../client/api-client.js';
+import { rivalAt, type Gap } from '../dependents/field-ownership.js';
+import type { Logger } from '../telemetry/log.js';
+import type { ReconcileNote } from './history.js';
+import type { Trigger } from './triggers.js';
+
+const limit = 2000;
+const fight = { times: 5, within: 60_000 };
+const hotLoop = { times: 20, within: 10_000 };
+
+/** Notices fights over a field and reconciles that keep causing each other, and warns once of each. */
+export class LoopWatch {
+  readonly #log: Logger;
+  readonly #client: ApiClient;
+  readonly #managers: readonly string[];
+  readonly #counts = new Map<string, { since: number; count: number }>();
+  readonly #warned = new Set<string>();
+
+  constructor(log: Logger, client: ApiClient, managers: readonly string[]) {
+    this.#log = log;
+    this.#client = client;
+    this.#managers = managers;
+  }
+
+  /** Call before taking a field back. The rival's name can be read only until then. */
+  async drifted(primary: AnyObject, kind: AnyKind, object: AnyObject, { path, steps }: Gap): Promise<void> {
+    const title = describe(kind, object.metadata);
+    if (!this.#repeats(`${title} ${path}`, fight)) return;
+    const manager = await this.#rival(kind, object, steps);
+    this.#log.warn(
+      { object: keyOf(primary.metadata), field: path, manager },
+      `Field manager "${manager}" keeps changing ${path} of ${title}, and this operator keeps changing it back. ` +
+        'Leave the field out of desired(), or stop the other writer.',
+    );
+  }
+
+  /** Call after each reconcile. One that keeps writing because one field keeps changing is a loop. */
+  async reconciled(
+    primary: AnyObject,
+    note: ReconcileNote,
+    triggers: readonly Trigger[],
+    kindOf: (trigger: Trigger) => AnyKind | undefined,
+  ): Promise<void> {
+    const [first] = note.triggers;
+    const path = first?.fields?.[0];
+    if (note.writes.length === 0 || !first || (!path && first.cause !== 'requeue')) return;
+    if (!this.#repeats(`${primary.metadata.uid} ${first.object} ${path}`, hotLoop)) return;
+    const changed = triggers[0]?.change?.after;
+    const kind = triggers[0] && kindOf(triggers[0]);
+    const manager = changed && kind && (await this.#rival(kind, changed, [], () => false));
+    const cause = path
+      ? `${path} of ${first.object} keeps changing (last written by "${manager}")`
+      : 'it keeps asking for a requeue';
+    this.#log.warn(
+      { object: keyOf(primary.metadata), field: path, manager },
+      `Hot loop: reconciled and wrote ${hotLoop.times} times in ${hotLoop.within / 1000} s, because ${cause}. ` +
+        'Look for a value that differs on each run, such as a time or a random number.',
+    );
+  }
+
+  async #rival(
+    kind: AnyKind,
+    object: AnyObject,
+    steps: readonly string[],
+    isOurs = (x: string): boolean => this.#managers.includes(x),
+  ): Promise<string> {
+    const live = await this.#client.get(kind, object.metadata).catch(() => undefined);
+    return (live && rivalAt(live, steps, isOurs)) ?? 'unknown';
+  }
+
+  #repeats(id: string, { times, within }: typeof fight): boolean {
+    if (this.#warned.has(id)) return false;
+    const now = performance.now();
+    let tally = this.#counts.get(id);
+    if (!tally || now - tally.since > within) {
+      if (this.#counts.size >= limit) this.#counts.clear();
+      this.#counts.set(id, (tally = { since: now, count: 0 }));
+    }
+    if (++tally.count < times) return false;
+    if (this.#warned.size >= limit) this.#warned.clear();
+    this.#warned.add(id);
+    return true;
+  }
+}

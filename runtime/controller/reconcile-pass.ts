@@ -1,0 +1,163 @@
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { describe } from '../api/kind.js';
+import { keyOf, versionOf, type AnyObject } from '../api/object.js';
+import type { ApiClient, Write } from '../client/api-client.js';
+import type { Gap } from '../dependents/field-ownership.js';
+import type { Pass, PlannedChange } from '../dependents/pass.js';
+import { StateDocument } from '../dependents/state-document.js';
+import type { EventInput, ReconcilerContext } from '../model/context.js';
+import type { AnyModel } from '../model/definition.js';
+import type { Resolved } from '../relations/reference.js';
+import type { Logger } from '../telemetry/log.js';
+import { runWorkflow, type NodeOutcomes } from '../workflow/workflow.js';
+import type { Assembly } from './assembly.js';
+import { createContext } from './context.js';
+import { versionAfter, type Trigger } from './triggers.js';
+
+/** Why a reconcile was cut short. */
+export type Interruption = 'timeout' | 'gone' | 'stopped';
+
+const interruptions: Record<Interruption, string> = {
+  timeout: 'The reconcile timed out',
+  gone: 'The primary is gone',
+  stopped: 'The operator stopped or lost leadership',
+};
+
+/** All that belongs to one reconcile of one primary: what it may use, and what it has seen and written. */
+export class ReconcilePass implements Pass {
+  readonly assembly: Assembly;
+  readonly id: string = randomUUID();
+  readonly attempt: number;
+  readonly client: ApiClient;
+  readonly context: ReconcilerContext<AnyModel>;
+  readonly plan: PlannedChange[] | undefined;
+  readonly writes: Write[] = [];
+  /** Triggers that arrived during this reconcile. */
+  readonly deferred: Trigger[] = [];
+  readonly references = new Map<string, () => Resolved>();
+  /** The dependents that the author read through `context.get`, and so may have seen before we wrote them. */
+  readonly read = new Set<string>();
+  primary: AnyObject;
+  values: object = {};
+  /** The last run of the workflow. */
+  workflow: Promise<NodeOutcomes> | undefined;
+  /** Whether `context.workflow` may be called now. */
+  workflowOpen = false;
+  wakeAfter: number | undefined;
+  interruption: Interruption | undefined;
+  superseded = false;
+  readonly #abort = new AbortController();
+  readonly #seen = new Set<string>();
+  #state: StateDocument | undefined;
+  #confirmation: Promise<void> | undefined;
+  #log: Logger | undefined;
+
+  constructor(assembly: Assembly, primary: AnyObject, attempt: number, dryRun: boolean) {
+    this.assembly = assembly;
+    this.primary = primary;
+    this.attempt = attempt;
+    this.plan = dryRun ? [] : undefined;
+    setMaxListeners(0, this.signal);
+    this.client = assembly.client.with({
+      signal: this.signal,
+      namespace: primary.metadata.namespace ?? assembly.host.ownNamespace,
+      onWrite: (write) => this.writes.push(write),
+      dryRun,
+    });
+    this.context = createContext(this);
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  get log(): Logger {
+    return (this.#log ??= this.assembly.log.child({ object: keyOf(this.primary.metadata), reconcileId: this.id }));
+  }
+
+  get state(): StateDocument {
+    const { state, topology } = this.assembly;
+    if (!state) throw new Error(`${topology.name} has no state. Set "state: configMap" on it in operator.yaml.`);
+    return (this.#state ??= new StateDocument(state, this.primary, this.client, !!this.plan));
+  }
+
+  interrupt(why: Interruption): void {
+    if (this.interruption !== 'gone') this.interruption = why;
+    this.#abort.abort(new Error(interruptions[why]));
+  }
+
+  event(event: EventInput): void {
+    if (!this.plan) this.assembly.host.events.record(this.primary, event);
+  }
+
+  /** Runs the workflow, after any run that is still in progress. */
+  runWorkflow(values: object): Promise<NodeOutcomes> {
+    if (!this.workflowOpen) throw new Error('context.workflow() can be called only while reconcile() runs');
+    const run = (): Promise<NodeOutcomes> => {
+      this.values = values;
+      return runWorkflow<Pass>(this.assembly.nodes, (name) => this.references.get(name)!(), this);
+    };
+    return (this.workflow = this.workflow ? this.workflow.then(run) : run());
+  }
+
+  saw(relation: string | undefined, version: string): void {
+    if (relation === undefined || !this.read.has(relation)) this.#seen.add(`${relation ?? ''} ${version}`);
+  }
+
+  /**
+   * The deferred triggers that call for another reconcile. If a retry is due anyway, none of our own writes does:
+   * a reconciler that writes and then throws would otherwise never back off.
+   */
+  unseenTriggers(retrying: boolean): Trigger[] {
+    const written = new Set(retrying ? this.writes.map(({ object }) => object && versionOf(object)) : []);
+    return this.deferred.filter(({ relation, change }) => {
+      const version = change && versionAfter(change);
+      return !version || !(this.#seen.has(`${relation ?? ''} ${version}`) || written.has(version));
+    });
+  }
+
+  confirmPrimary(): Promise<void> {
+    return (this.#confirmation ??= this.#confirm());
+  }
+
+  supersede(): never {
+    this.superseded = true;
+    throw new Error('The cache was behind the server');
+  }
+
+  async deletePrimary(reason: string): Promise<void> {
+    const { kind } = this.assembly.topology;
+    const message = `Deleting ${describe(kind, this.primary.metadata)}, because ${reason}`;
+    this.plan?.push({ action: 'delete', kind: kind.kind, object: keyOf(this.primary.metadata), fields: [] });
+    if (!this.plan) this.log.warn(message);
+    this.event({ type: 'Warning', reason: 'DependentLost', message });
+    await this.client.delete(kind, this.primary.metadata);
+  }
+
+  wakeWithin(ms: number): void {
+    this.wakeAfter = Math.min(ms, this.wakeAfter ?? Infinity);
+  }
+
+  drifted(relation: string, object: AnyObject, gap: Gap): Promise<void> {
+    return this.assembly.loops.drifted(this.primary, this.assembly.kindOf(relation)!, object, gap);
+  }
+
+  /** Reads the primary from the server, and tells the cache if it is gone. */
+  async rereadPrimary(): Promise<AnyObject | undefined> {
+    const { metadata } = this.primary;
+    const live = await this.client.with({ signal: undefined }).get(this.assembly.topology.kind, metadata);
+    if (live?.metadata.uid === metadata.uid) return live;
+    this.assembly.primaries.observeDeletion(metadata, metadata.uid);
+    return undefined;
+  }
+
+  async #confirm(): Promise<void> {
+    const live = await this.rereadPrimary();
+    if (!live || live.metadata.deletionTimestamp || !this.assembly.primaries.matches(live)) this.supersede();
+    const { generation } = this.primary.metadata;
+    const ours = [this.primary, ...this.writes.flatMap(({ object }) => object ?? [])].map(versionOf);
+    if (generation === undefined ? !ours.includes(versionOf(live)) : live.metadata.generation !== generation)
+      this.supersede();
+  }
+}

@@ -1,0 +1,39 @@
+import type { Backoff } from '../api/time.js';
+import type { RateLimit } from '../queue/work-queue.js';
+import type { Overrides } from './host.js';
+
+/** A controller's settings, with every default filled in. */
+export interface Settings {
+  readonly concurrency: number;
+  readonly retry: Backoff;
+  readonly rateLimit: RateLimit | undefined;
+  readonly timeout: number;
+  readonly resync: number;
+}
+
+/** Combines the defaults, a reconciler's options and the operator's overrides, and checks the result. */
+export function settingsFor(controller: string, options: Overrides, overrides: Overrides): Settings {
+  const settings = {
+    concurrency: overrides.concurrency ?? options.concurrency ?? 16,
+    retry: {
+      initial: overrides.retry?.initial ?? options.retry?.initial ?? 250,
+      max: overrides.retry?.max ?? options.retry?.max ?? 300_000,
+    },
+    rateLimit: overrides.rateLimit ?? options.rateLimit,
+    timeout: overrides.timeout ?? options.timeout ?? 300_000,
+    resync: overrides.resync ?? options.resync ?? 36_000_000,
+  };
+  const { retry, rateLimit, ...plain } = settings;
+  const numbers = {
+    ...plain,
+    'retry.initial': retry.initial,
+    'retry.max': retry.max,
+    'rateLimit.max': rateLimit?.max,
+    'rateLimit.per': rateLimit?.per,
+  };
+  for (const [name, value] of Object.entries(numbers)) {
+    if (value !== undefined && !(value >= 1))
+      throw new Error(`The option ${name} of ${controller} is ${value}. It must be at least 1.`);
+  }
+  return settings;
+}

@@ -1,0 +1,25 @@
+import { messageOf } from '../api/concurrency.js';
+import { backoffDelay, sleep } from '../api/time.js';
+import type { AnyModel } from '../model/definition.js';
+import type { SourceContext } from '../model/source.js';
+
+const backoff = { initial: 250, max: 60_000 };
+
+/** Runs a source until its signal aborts, and again after each failure. */
+export async function runSource(
+  source: { run(context: SourceContext<AnyModel>): Promise<void> },
+  context: SourceContext<AnyModel>,
+): Promise<void> {
+  const { signal, log } = context;
+  for (let failures = 0; !signal.aborted;) {
+    const started = performance.now();
+    try {
+      return await source.run(context);
+    } catch (error) {
+      if (signal.aborted) return;
+      log.error({ err: error }, `The source failed: ${messageOf(error)}`);
+    }
+    failures = performance.now() - started > backoff.max ? 1 : failures + 1;
+    await sleep(backoffDelay(backoff, failures), signal);
+  }
+}

@@ -1,0 +1,32 @@
+import type { Outcome } from '../model/outcome.js';
+import type { DependentSpec } from '../model/topology.js';
+import type { WorkflowNode } from '../workflow/node.js';
+import type { Pass } from './pass.js';
+import { firstOf } from './summary.js';
+
+/** A workflow node for a dependent, in the cluster or outside it. */
+export interface DependentNode extends WorkflowNode<Pass> {
+  readonly spec: DependentSpec;
+  /** The titles, by key, of what someone else has deleted. It is empty unless `onLost` asks to know. */
+  findLost(pass: Pass): Promise<Map<string, string>>;
+}
+
+/** The outcome for a loss, if there is one, after doing what `onLost` says. */
+export async function settleLoss(
+  pass: Pass,
+  spec: DependentSpec,
+  lost: ReadonlyMap<string, string>,
+): Promise<Outcome<unknown> | undefined> {
+  const reason = firstOf([...lost.values()].map((title) => `${title} was deleted`));
+  if (reason === undefined) return undefined;
+  if (spec.onLost === 'deletePrimary') await pass.deletePrimary(reason);
+  return { state: 'lost', reason };
+}
+
+/** The context for a dependent's `desired()`. */
+export function dependentContext<Value>(
+  pass: Pass,
+  current: () => Promise<Value>,
+): Pass['context'] & { values: object; current(): Promise<Value> } {
+  return Object.assign(Object.create(pass.context) as Pass['context'], { values: pass.values, current });
+}

@@ -1,0 +1,218 @@
+import { randomUUID } from 'node:crypto';
+import { forEachConcurrently } from '../api/concurrency.js';
+import { diffValues } from '../api/diff.js';
+import { field, jsonEqual, sortedEntries, type Fields } from '../api/json.js';
+import type { AnyModel } from '../model/definition.js';
+import type { ExternalDependent } from '../model/dependent.js';
+import { absent, type Absent, type Outcome } from '../model/outcome.js';
+import { isGuarded, type ExternalSpec } from '../model/topology.js';
+import type { Removal } from '../workflow/node.js';
+import { dependentContext, settleLoss, type DependentNode } from './dependent-node.js';
+import { notYetCreated } from './object-writer.js';
+import { deletionPoll, type Pass, type PlannedChange } from './pass.js';
+import { authorReadiness, desiredByKey, firstOf, summarize, type Member } from './summary.js';
+import { storedNames } from './tracking.js';
+
+/** What state remembers of one external resource. It is stored before `create` is called, and dropped after `delete`. */
+interface Claim {
+  readonly idempotencyKey: string;
+  readonly id?: string;
+  /** Set before our own `delete`, which must never look like a loss. */
+  readonly deleting?: boolean;
+}
+
+type Actual = Fields & { readonly id: string };
+
+/**
+ * A dependent outside Kubernetes. It is fetched only inside its primary's reconcile, so an answer from before a
+ * `create` can never arrive after it.
+ */
+export class ExternalNode implements DependentNode {
+  readonly name: string;
+  readonly spec: ExternalSpec;
+  readonly dependsOn: readonly string[];
+  readonly retired: boolean;
+  readonly #names: readonly string[];
+  readonly #code: ExternalDependent<AnyModel, string>;
+
+  constructor(name: string, spec: ExternalSpec, code: ExternalDependent<AnyModel, string>) {
+    this.name = name;
+    this.spec = spec;
+    this.dependsOn = spec.dependsOn ?? [];
+    this.retired = spec.retired ?? false;
+    this.#names = storedNames({ name, formerly: spec.formerly });
+    this.#code = code;
+  }
+
+  inactive(): undefined {
+    return undefined;
+  }
+
+  async findLost(pass: Pass): Promise<Map<string, string>> {
+    const lost = new Map<string, string>();
+    if (!isGuarded(this.spec)) return lost;
+    await forEachConcurrently(await this.#claims(pass), async ([key, claim]) => {
+      if (claim.id !== undefined && !claim.deleting && !(await this.#fetch(pass, key, claim)))
+        lost.set(key, this.#title(key));
+    });
+    if (lost.size > 0 && !(await pass.state.isCurrent())) pass.supersede();
+    return lost;
+  }
+
+  async inspect(pass: Pass): Promise<Outcome<unknown> | undefined> {
+    if (isGuarded(this.spec)) this.#poll(pass);
+    return settleLoss(pass, this.spec, await this.findLost(pass));
+  }
+
+  async reconcile(pass: Pass, inputs: Fields): Promise<Outcome<unknown> | Absent> {
+    const many = this.spec.many ?? false;
+    const lost = await this.findLost(pass);
+    if (lost.size > 0 && this.spec.onLost === 'deletePrimary') return (await settleLoss(pass, this.spec, lost))!;
+    const desired = await this.#code.desired(
+      pass.primary,
+      inputs,
+      dependentContext(pass, () => this.#current(pass)),
+    );
+    if (desired === absent) return absent;
+    const wanted = desiredByKey(desired, many);
+    const claims = await this.#claims(pass);
+    const members = new Map<string, Member>();
+    this.#poll(pass);
+    await forEachConcurrently(new Set([...wanted.keys(), ...claims.keys()]), async (key) => {
+      const spec = wanted.get(key);
+      if (!spec) await this.#discard(pass, key, claims.get(key)!, 'unwanted');
+      else if (!lost.has(key)) members.set(key, await this.#converge(pass, key, spec, claims.get(key)));
+    });
+    return (
+      (await settleLoss(pass, this.spec, new Map([...lost].filter(([key]) => wanted.has(key))))) ??
+      summarize(members, many)
+    );
+  }
+
+  async remove(pass: Pass, removal: Removal): Promise<string | undefined> {
+    const waiting: string[] = [];
+    if (removal !== 'unwanted' && !(await pass.state.isCurrent())) pass.supersede();
+    await forEachConcurrently(await this.#claims(pass), async ([key, claim]) => {
+      if (!(await this.#discard(pass, key, claim, removal))) waiting.push(`${this.#title(key)} is being deleted`);
+    });
+    return firstOf(waiting);
+  }
+
+  async #converge(pass: Pass, key: string, desired: object, recorded: Claim | undefined): Promise<Member> {
+    const { primary, context } = pass;
+    const code = this.#code;
+    const title = this.#title(key);
+    // A deletion that has begun may not be reversible, so it is seen through before the resource is made again.
+    if (recorded?.deleting && !(await this.#discard(pass, key, recorded, 'unwanted'))) {
+      return { title, value: undefined, readiness: 'it is being deleted, to be made again' };
+    }
+    let claim = recorded?.deleting ? undefined : recorded;
+    let actual = claim && (await this.#fetch(pass, key, claim));
+    if (!actual) {
+      if (claim?.id !== undefined && isGuarded(this.spec)) pass.supersede();
+      if (this.#planned(pass, 'create', key)) return { title, value: undefined, readiness: notYetCreated };
+      // A resource that has existed has used up its key: a server that remembers it would make nothing.
+      if (!claim || claim.id !== undefined) {
+        await pass.confirmPrimary();
+        await this.#record(pass, key, (claim = { idempotencyKey: randomUUID() }));
+      }
+      context.signal.throwIfAborted();
+      actual = (await code.create(
+        desired,
+        { key, id: undefined, idempotencyKey: claim.idempotencyKey },
+        primary,
+        context,
+      )) as Actual;
+      if (typeof actual?.id !== 'string') throw new Error('create() must return the resource with its id, as a string');
+    } else if (this.spec.update !== 'never' && !(await this.#matches(pass, actual, desired))) {
+      const fields = Object.entries(desired).flatMap(([name, value]) => diffValues(actual![name], value, name));
+      // The runtime cannot know which of an external resource's fields are secret, so a plan shows no values.
+      if (
+        !this.#planned(
+          pass,
+          'update',
+          key,
+          fields.map(({ path }) => ({ path })),
+        )
+      ) {
+        context.signal.throwIfAborted();
+        actual = (await code.update(actual, desired, primary, context)) as Actual;
+      }
+    }
+    if (claim!.id !== actual.id)
+      await this.#record(pass, key, { idempotencyKey: claim!.idempotencyKey, id: actual.id });
+    return {
+      title,
+      value: actual,
+      readiness: code.ready ? authorReadiness(await code.ready(actual, primary, context)) : true,
+    };
+  }
+
+  /** Returns whether the resource is gone, or with `onDelete: retain` forgotten. */
+  async #discard(pass: Pass, key: string, claim: Claim, removal: Removal): Promise<boolean> {
+    const { primary, context } = pass;
+    const retain = this.spec.onDelete === 'retain';
+    if (this.#planned(pass, retain ? 'release' : 'delete', key)) return true;
+    if (removal === 'unwanted') await pass.confirmPrimary();
+    const actual = retain ? undefined : await this.#fetch(pass, key, claim);
+    if (actual) {
+      const deleting = { ...claim, id: actual.id, deleting: true };
+      if (removal === 'unwanted') await this.#record(pass, key, deleting);
+      context.signal.throwIfAborted();
+      await this.#code.delete(actual, primary, context);
+      const remains = await this.#fetch(pass, key, deleting);
+      if (remains && !(await this.#code.deleted?.(remains, primary, context))) {
+        pass.wakeWithin(deletionPoll);
+        return false;
+      }
+    }
+    await this.#record(pass, key, undefined);
+    return true;
+  }
+
+  async #current(pass: Pass): Promise<unknown> {
+    const found = new Map<string, Actual>();
+    await forEachConcurrently(await this.#claims(pass), async ([key, claim]) => {
+      const actual = await this.#fetch(pass, key, claim);
+      if (actual) found.set(key, actual);
+    });
+    return this.spec.many ? new Map(sortedEntries(found)) : found.get('');
+  }
+
+  async #matches({ primary, context }: Pass, actual: Actual, desired: object): Promise<boolean> {
+    if (this.#code.matches) return this.#code.matches(actual, desired, primary, context);
+    return Object.entries(desired).every(
+      ([name, value]) => value === undefined || jsonEqual(value, field(actual, name)),
+    );
+  }
+
+  #fetch({ primary, context }: Pass, key: string, { id, idempotencyKey }: Claim): Promise<Actual | undefined> {
+    return this.#code.fetch({ key, id, idempotencyKey }, primary, context) as Promise<Actual | undefined>;
+  }
+
+  async #claims(pass: Pass): Promise<Map<string, Claim>> {
+    return new Map(await pass.state.records<Claim>(this.#names));
+  }
+
+  #record(pass: Pass, key: string, claim: Claim | undefined): Promise<void> {
+    return pass.state.record(this.#names, key, claim);
+  }
+
+  #planned(
+    { plan }: Pass,
+    action: PlannedChange['action'],
+    key: string,
+    fields: PlannedChange['fields'] = [],
+  ): boolean {
+    plan?.push({ action, dependent: this.name, kind: 'external', object: this.#title(key), fields });
+    return plan !== undefined;
+  }
+
+  #poll(pass: Pass): void {
+    if (this.spec.trigger !== false) pass.wakeWithin(this.#code.pollInterval);
+  }
+
+  #title(key: string): string {
+    return key ? `${this.name} ${key}` : this.name;
+  }
+}

@@ -1,0 +1,254 @@
+import { combine, forEachConcurrently, messageOf } from '../api/concurrency.js';
+import { sortedEntries, type Fields } from '../api/json.js';
+import { keyOf, type AnyObject } from '../api/object.js';
+import { hasCode, isStale } from '../client/errors.js';
+import type { AnyModel } from '../model/definition.js';
+import type { Dependent } from '../model/dependent.js';
+import { absent, type Absent, type Outcome } from '../model/outcome.js';
+import { isGuarded, reachesEverywhere, type KubernetesSpec } from '../model/topology.js';
+import type { Removal } from '../workflow/node.js';
+import { dependentContext, settleLoss, type DependentNode } from './dependent-node.js';
+import { LossGuard } from './loss-guard.js';
+import { complete, type Complete } from './manifest.js';
+import { ObjectWriter } from './object-writer.js';
+import type { OwnedObjects } from './owned-objects.js';
+import { deletionPoll, type Pass } from './pass.js';
+import { readinessOf } from './readiness.js';
+import { authorReadiness, desiredByKey, firstOf, summarize, type Member } from './summary.js';
+import { controllerOf } from './tracking.js';
+
+/** What the server has said about names during one reconcile, where the cache had nothing or something older. */
+type Findings = Map<string, AnyObject | undefined>;
+
+const rounds = 4;
+
+/** A dependent made of Kubernetes objects: one, or a keyed set. */
+export class KubernetesNode implements DependentNode {
+  readonly name: string;
+  readonly spec: KubernetesSpec;
+  readonly dependsOn: readonly string[];
+  readonly retired: boolean;
+  readonly objects: OwnedObjects;
+  readonly #code: Dependent<AnyModel, string> | undefined;
+  readonly #guard: LossGuard | undefined;
+  readonly #writer: ObjectWriter;
+  readonly #ordered: boolean;
+
+  /** `code` is missing for a retired dependent. */
+  constructor(objects: OwnedObjects, code: Dependent<AnyModel, string> | undefined, ordered: boolean) {
+    this.name = objects.name;
+    this.spec = objects.spec;
+    this.dependsOn = this.spec.dependsOn ?? [];
+    this.retired = this.spec.retired ?? false;
+    this.objects = objects;
+    this.#code = code;
+    this.#guard = isGuarded(this.spec) ? new LossGuard(objects) : undefined;
+    this.#writer = new ObjectWriter(objects, this.#guard);
+    this.#ordered = ordered;
+  }
+
+  inactive(): string | undefined {
+    return this.objects.cache.missing ? `the CRD of ${this.spec.kind.kind} is not installed` : undefined;
+  }
+
+  /** Objects as authors get them: the one object, or a map by key. */
+  valueOf(objects: readonly AnyObject[]): unknown {
+    // Just after a rename a key has two objects, of which the later one that is not terminating counts.
+    const rank = ({ metadata }: AnyObject): string =>
+      `${Number(!metadata.deletionTimestamp)}${metadata.creationTimestamp}`;
+    const ranked = [...objects].sort((a, b) => rank(a).localeCompare(rank(b)));
+    return this.spec.many
+      ? new Map(sortedEntries(new Map(ranked.map((x) => [this.objects.keyOf(x), x]))))
+      : ranked.at(-1);
+  }
+
+  async findLost(pass: Pass): Promise<Map<string, string>> {
+    return this.#guard && !this.inactive() ? this.#guard.findLost(pass) : new Map();
+  }
+
+  async inspect(pass: Pass): Promise<Outcome<unknown> | undefined> {
+    if (!this.#guard) return undefined;
+    const lost = await this.findLost(pass);
+    // A crash may have come between making an object and recording it.
+    for (const object of this.objects.cached(pass.primary)) {
+      const key = this.objects.keyOf(object);
+      if (!lost.has(key) && !object.metadata.deletionTimestamp) await this.#guard.remember(pass, key, object);
+    }
+    return settleLoss(pass, this.spec, lost);
+  }
+
+  async reconcile(pass: Pass, inputs: Fields): Promise<Outcome<unknown> | Absent> {
+    const findings: Findings = new Map();
+    for (let round = 1; ; round++) {
+      const lost = this.#guard && (await this.findLost(pass));
+      if (lost?.size && this.spec.onLost === 'deletePrimary') return (await settleLoss(pass, this.spec, lost))!;
+      const known = this.#known(pass, findings);
+      const desired = await this.#code!.desired(
+        pass.primary,
+        inputs,
+        dependentContext(pass, () => this.#current(pass, known)),
+      );
+      if (desired === absent) return absent;
+      const wanted = desiredByKey(desired, this.spec.many ?? false);
+      const manifests = this.#complete(pass, wanted, known);
+      const members = new Map<string, Member>();
+      const errors: unknown[] = [];
+      let stale = false;
+      await forEachConcurrently(manifests, async ([key, manifest]) => {
+        if (lost?.has(key)) return;
+        const id = keyOf(manifest.metadata);
+        const current = known.get(id) ?? findings.get(id);
+        try {
+          members.set(key, await this.#converge(pass, key, wanted.get(key)!, manifest, current));
+          findings.delete(id);
+        } catch (error) {
+          if (!isStale(error) || round === rounds) return void errors.push(error);
+          // `desired()` may have built on the object as it was, so it is asked again with what the server has.
+          const live = await (current
+            ? this.objects.reread(pass, current)
+            : pass.client.get(this.spec.kind, manifest.metadata));
+          findings.set(id, live);
+          if (live || current || hasCode(error, 409)) stale = true;
+          else errors.push(error);
+        }
+      });
+      if (stale) continue;
+      await this.#prune(pass, wanted, manifests, members, known).catch((error: unknown) => errors.push(error));
+      const outcome = summarize(members, this.spec.many ?? false);
+      if (errors.length === 0) {
+        return (
+          (lost && (await settleLoss(pass, this.spec, new Map([...lost].filter(([key]) => wanted.has(key)))))) ??
+          outcome
+        );
+      }
+      const error = combine(errors.sort((a, b) => messageOf(a).localeCompare(messageOf(b))));
+      return {
+        state: 'failed',
+        reason: messageOf(error),
+        value: 'value' in outcome ? outcome.value : undefined,
+        error,
+      };
+    }
+  }
+
+  async remove(pass: Pass, removal: Removal): Promise<string | undefined> {
+    const { primary } = pass;
+    let objects = this.objects.cached(primary);
+    if (removal === 'unwanted') {
+      if (objects.length > 0) await pass.confirmPrimary();
+      await this.#guard?.keepOnly(pass, () => false);
+    } else {
+      // This is the last chance, and the cache may lack an object whose creation got no answer.
+      const mayEscape =
+        this.spec.onDelete === 'retain' || (!!primary.metadata.namespace && reachesEverywhere(this.spec));
+      const live = this.#ordered || mayEscape ? await this.objects.live(pass) : [];
+      const listed = new Set(live.map(({ metadata }) => metadata.uid));
+      const unlisted = objects.filter(({ metadata }) => !listed.has(metadata.uid) && !metadata.deletionTimestamp);
+      const leftToCollector = (object: AnyObject): boolean =>
+        !!controllerOf(object) && this.spec.onDelete !== 'retain' && (removal === 'orphaned' || !this.#ordered);
+      objects = [...live, ...unlisted].filter((object) => !leftToCollector(object));
+    }
+    const remaining = await this.#discard(pass, objects, removal === 'orphaned');
+    const waiting: string[] = [];
+    for (const object of remaining) {
+      if (!(await this.#code?.deleted?.(object, primary, pass.context)))
+        waiting.push(`${this.objects.title(object)} is being deleted`);
+    }
+    if (waiting.length > 0) pass.wakeWithin(deletionPoll);
+    return firstOf(waiting);
+  }
+
+  /** The primary's objects by namespace and name. */
+  #known({ primary }: Pass, findings: Findings): Map<string, AnyObject> {
+    const known = new Map(this.objects.cached(primary).map((object) => [keyOf(object.metadata), object]));
+    for (const [id, object] of findings) {
+      if (object && this.objects.tracking.owns(primary, object)) known.set(id, object);
+      else known.delete(id);
+    }
+    return known;
+  }
+
+  async #current(pass: Pass, known: Map<string, AnyObject>): Promise<unknown> {
+    if (known.size === 0) for (const object of await this.objects.live(pass)) known.set(keyOf(object.metadata), object);
+    return this.valueOf([...known.values()]);
+  }
+
+  #complete(
+    { primary }: Pass,
+    wanted: ReadonlyMap<string, object>,
+    known: Map<string, AnyObject>,
+  ): Map<string, Complete> {
+    const { tracking, names } = this.objects;
+    const byKey = new Map<string, AnyObject[]>();
+    for (const object of known.values()) {
+      const key = this.objects.keyOf(object);
+      byKey.set(key, [...(byKey.get(key) ?? []), object]);
+    }
+    const manifests = new Map<string, Complete>();
+    const keysById = new Map<string, string>();
+    for (const [key, desired] of wanted) {
+      const slot = { primary, dependent: names[0]!, key, spec: this.spec, tracking, existing: byKey.get(key) ?? [] };
+      const manifest = complete(desired as Fields, slot);
+      const id = keyOf(manifest.metadata);
+      if (keysById.has(id))
+        throw new Error(`the keys "${keysById.get(id)}" and "${key}" both name ${this.objects.title(manifest)}`);
+      keysById.set(id, key);
+      manifests.set(key, manifest);
+    }
+    return manifests;
+  }
+
+  async #converge(
+    pass: Pass,
+    key: string,
+    desired: object,
+    manifest: Complete,
+    current: AnyObject | undefined,
+  ): Promise<Member> {
+    const { primary, context } = pass;
+    const code = this.#code!;
+    const title = this.objects.title(manifest);
+    const matches = code.matches && ((actual: AnyObject) => code.matches!(actual, desired, primary, context));
+    const object = await this.#writer.write(pass, { key, manifest, current, matches });
+    if (typeof object === 'string') {
+      pass.wakeWithin(deletionPoll);
+      return { title, value: undefined, readiness: object };
+    }
+    await this.#guard?.remember(pass, key, object);
+    const readiness = code.ready
+      ? authorReadiness(await code.ready(object, primary, context))
+      : readinessOf(object, this.spec.reports);
+    return { title, value: object, readiness };
+  }
+
+  /** Removes the objects of keys that are no longer desired, and those whose replacement under a new name exists. */
+  async #prune(
+    pass: Pass,
+    wanted: ReadonlyMap<string, object>,
+    manifests: ReadonlyMap<string, Complete>,
+    members: ReadonlyMap<string, Member>,
+    known: ReadonlyMap<string, AnyObject>,
+  ): Promise<void> {
+    const ids = new Set([...manifests.values()].map(({ metadata }) => keyOf(metadata)));
+    const replaced = (key: string): boolean => (pass.plan ? members.has(key) : members.get(key)?.value !== undefined);
+    const unwanted = [...known].flatMap(([id, object]) => {
+      const key = this.objects.keyOf(object);
+      return !ids.has(id) && !object.metadata.deletionTimestamp && (!wanted.has(key) || replaced(key)) ? object : [];
+    });
+    if (unwanted.length > 0) await pass.confirmPrimary();
+    await this.#guard?.keepOnly(pass, (key) => wanted.has(key));
+    if (unwanted.length > 0) await this.#discard(pass, unwanted, false);
+  }
+
+  /** Returns the objects that are still terminating. */
+  async #discard(pass: Pass, objects: readonly AnyObject[], spare: boolean): Promise<AnyObject[]> {
+    const action = spare || this.spec.onDelete === 'retain' ? 'release' : 'delete';
+    const remaining: AnyObject[] = [];
+    await forEachConcurrently(objects, async (object) => {
+      const terminating = action === 'delete' && object.metadata.deletionTimestamp;
+      const remains = terminating ? object : await this.objects.discard(pass, object, action);
+      if (remains) remaining.push(remains);
+    });
+    return remaining;
+  }
+}

@@ -1,0 +1,91 @@
+import { canonical, digest, type Fields } from '../api/json.js';
+import { isSecret } from '../api/kind.js';
+import { safeName } from '../api/names.js';
+import type { AnyObject, DesiredMeta, ObjectKey, OwnerReference } from '../api/object.js';
+import { matchesLabels, parseSelector } from '../api/selector.js';
+import { encodeStringData } from '../client/secrets.js';
+import type { KubernetesSpec } from '../model/topology.js';
+import { annotations, binding, type Tracking } from './tracking.js';
+
+/** A dependent's object, complete and ready to apply. */
+export interface Complete extends Fields {
+  readonly metadata: ObjectKey & {
+    readonly labels: Record<string, string>;
+    readonly annotations: Record<string, string>;
+    readonly ownerReferences: OwnerReference[] | undefined;
+  };
+}
+
+/** Which object of which dependent is being completed. */
+export interface Slot {
+  readonly primary: AnyObject;
+  /** The dependent's name as it appears in the cluster. */
+  readonly dependent: string;
+  readonly key: string;
+  readonly spec: KubernetesSpec;
+  readonly tracking: Tracking;
+  /** The objects that hold this key now. */
+  readonly existing: readonly AnyObject[];
+}
+
+function namespaceFor({ namespace }: DesiredMeta, { primary, spec }: Slot): string | undefined {
+  if (!spec.kind.namespaced) return undefined;
+  const home = primary.metadata.namespace;
+  if (!namespace && !home) throw new Error('desired() must set metadata.namespace, since the primary has none');
+  if (namespace && home && namespace !== home && spec.namespace !== 'any') {
+    throw new Error(`desired() names namespace ${namespace}. Set "namespace: any" on the dependent to allow that`);
+  }
+  return namespace || home;
+}
+
+/** An object that the runtime named keeps its name, so that renaming a dependent replaces nothing. */
+function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefined, slot: Slot): string {
+  if (name) return name;
+  const { primary, dependent, key, spec, existing } = slot;
+  const prefix = generateName?.slice(0, 44);
+  const fresh =
+    prefix === undefined
+      ? safeName([primary.metadata.name, dependent, key].filter(Boolean).join('-'), spec.kind)
+      : prefix + digest(`${primary.metadata.uid}/${dependent}/${key}`, 8);
+  const names = existing
+    .filter(({ metadata }) => metadata.namespace === namespace && metadata.name.startsWith(prefix ?? ''))
+    .map(({ metadata }) => metadata.name);
+  return names.includes(fresh) ? fresh : (names[0] ?? fresh);
+}
+
+/** Adds to a desired object its type, name, owner, tracking labels and hash. */
+export function complete(desired: Fields, slot: Slot): Complete {
+  const { primary, dependent, key, spec, tracking } = slot;
+  const given = (desired.metadata ?? {}) as DesiredMeta;
+  const namespace = namespaceFor(given, slot);
+  const name = nameFor(given, namespace, slot);
+  const home = primary.metadata.namespace;
+  const referenced = spec.onDelete !== 'retain' && (home === undefined || namespace === home);
+  const owners = (given.ownerReferences ?? []).filter((x) => !x.controller && x.uid !== primary.metadata.uid);
+  if (referenced) owners.push(tracking.referenceTo(primary));
+  const notes: Record<string, string> = { ...given.annotations };
+  for (const annotation of Object.values(annotations)) if (annotation in notes) delete notes[annotation];
+  if (spec.many) notes[annotations.key] = key;
+  if (!referenced) notes[annotations.owner] = binding(primary, { name, namespace });
+  const labels = { ...given.labels, ...tracking.labelsFor(primary, dependent) };
+  if (spec.selector && !matchesLabels(parseSelector(spec.selector), labels)) {
+    throw new Error(`desired() must set labels that match the dependent's selector, ${spec.selector}`);
+  }
+  const object = {
+    ...(isSecret(spec.kind) ? encodeStringData(desired) : desired),
+    apiVersion: spec.kind.apiVersion,
+    kind: spec.kind.kind,
+    status: undefined,
+    // An empty list here would make every apply to a custom resource count as a change.
+    metadata: {
+      name,
+      namespace,
+      labels,
+      annotations: notes,
+      finalizers: given.finalizers?.length ? given.finalizers : undefined,
+      ownerReferences: owners.length > 0 ? owners : undefined,
+    },
+  };
+  notes[annotations.hash] = digest(canonical(object), 16);
+  return object;
+}

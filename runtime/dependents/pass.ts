@@ -1,0 +1,51 @@
+import type { FieldChange } from '../api/diff.js';
+import type { AnyKind } from '../api/kind.js';
+import type { AnyObject } from '../api/object.js';
+import type { ApiClient } from '../client/api-client.js';
+import type { Context } from '../model/context.js';
+import type { AnyModel } from '../model/definition.js';
+import type { Gap } from './field-ownership.js';
+import type { StateDocument } from './state-document.js';
+
+/** Something that a dry run would have done. */
+export interface PlannedChange {
+  readonly action: 'create' | 'update' | 'recreate' | 'delete' | 'release';
+  readonly dependent?: string;
+  readonly kind: string;
+  readonly object: string;
+  readonly fields: readonly FieldChange[];
+  readonly restartsPods?: boolean;
+  /** What a write through `context.client` would have stored. The plan compares it with the live object. */
+  readonly byClient?: { readonly kind: AnyKind; readonly object: AnyObject } | undefined;
+}
+
+/** One reconcile of one primary, as its dependents see it. */
+export interface Pass {
+  readonly primary: AnyObject;
+  /** Writes as the runtime's field manager. */
+  readonly client: ApiClient;
+  readonly context: Context<AnyModel>;
+  readonly values: object;
+  readonly state: StateDocument;
+  /** Collects changes. It is there only in a dry run. */
+  readonly plan: PlannedChange[] | undefined;
+  /** Notes that this reconcile made, and so knows, a version of a dependent's object. Its event need wake nobody. */
+  saw(dependent: string, version: string): void;
+  /** Throws unless the server still has the primary as this reconcile saw it. Comes before all that cannot be undone. */
+  confirmPrimary(): Promise<void>;
+  /** Ends this reconcile in favour of one with fresher caches. */
+  supersede(): never;
+  deletePrimary(reason: string): Promise<void>;
+  /** Has the primary reconciled again within this many milliseconds. */
+  wakeWithin(ms: number): void;
+  /** Notes that another writer has taken a field of a dependent. */
+  drifted(dependent: string, object: AnyObject, gap: Gap): Promise<void>;
+}
+
+/** How often to look at something that is being deleted, in case no event tells of its end. */
+export const deletionPoll = 2000;
+
+/** The version that stands for an object's deletion. */
+export function goneVersion(uid: string): string {
+  return `${uid}@gone`;
+}

@@ -1,0 +1,71 @@
+import { jsonEqual, type Fields } from '../api/json.js';
+import type { AnyObject, ManagedFieldsEntry } from '../api/object.js';
+import type { Complete } from './manifest.js';
+import { annotations, labels, type Tracking } from './tracking.js';
+
+type Marks = Readonly<Record<string, string>> | undefined;
+
+function changes(names: readonly string[], have: Marks, want: Marks): Fields | undefined {
+  const differing = names.filter((name) => have?.[name] !== want?.[name]);
+  return differing.length > 0 ? Object.fromEntries(differing.map((name) => [name, want?.[name] ?? null])) : undefined;
+}
+
+/**
+ * The merge patch that gives an object the tracking marks and owner of `wanted`, or without `wanted` removes them,
+ * and touches nothing else. There is none if they are right already.
+ */
+export function trackingPatch(
+  object: AnyObject,
+  wanted: Complete | undefined,
+  ownerUid: string,
+  tracking: Tracking,
+): Fields | undefined {
+  const { metadata } = object;
+  const ours = ({ uid }: { uid: string }): boolean => uid === ownerUid;
+  const have = metadata.ownerReferences?.find(ours);
+  const want = wanted?.metadata.ownerReferences?.find(ours);
+  const others = metadata.ownerReferences?.filter((owner) => !ours(owner)) ?? [];
+  const noted = [annotations.owner, annotations.key, ...(wanted ? [] : [annotations.hash])];
+  const patch = {
+    labels: changes(
+      [...Object.values(labels), ...(wanted ? tracking.shardKeys : [])],
+      metadata.labels,
+      wanted?.metadata.labels,
+    ),
+    annotations: changes(noted, metadata.annotations, wanted?.metadata.annotations),
+    ownerReferences: jsonEqual(have, want) ? undefined : [...others, ...(want ? [want] : [])],
+  };
+  if (!Object.values(patch).some(Boolean)) return undefined;
+  return { metadata: { ...patch, resourceVersion: metadata.resourceVersion } };
+}
+
+/** The merge patch that moves an object to its primary's shard, if it is not there. */
+export function shardPatch({ metadata }: AnyObject, primary: AnyObject, tracking: Tracking): Fields | undefined {
+  const patch = changes(tracking.shardKeys, metadata.labels, primary.metadata.labels);
+  return patch && { metadata: { labels: patch } };
+}
+
+/** Whether a former field manager still holds applied fields, which would then stay when we stop setting them. */
+export function hasFormerManager({ metadata }: AnyObject, { managers }: Tracking): boolean {
+  return (
+    managers.length > 1 &&
+    !!metadata.managedFields?.some((x) => x.operation === 'Apply' && managers.indexOf(x.manager!) > 0)
+  );
+}
+
+function union(a: Fields, b: Fields): Fields {
+  const merged = { ...a };
+  for (const [key, value] of Object.entries(b)) merged[key] = union((a[key] ?? {}) as Fields, value as Fields);
+  return merged;
+}
+
+/** The `managedFields` of an object read from the server, with all our applied fields under the current manager. */
+export function renameManagers({ metadata }: AnyObject, { managers, manager }: Tracking): ManagedFieldsEntry[] {
+  const all = metadata.managedFields ?? [];
+  const ours = all.filter((x) => x.operation === 'Apply' && managers.includes(x.manager!));
+  const fieldsV1 = ours.reduce<Fields>((fields, entry) => union(fields, entry.fieldsV1 as Fields), {});
+  return [
+    ...all.filter((entry) => !ours.includes(entry)),
+    ...ours.slice(0, 1).map((x) => ({ ...x, manager, fieldsV1 })),
+  ];
+}

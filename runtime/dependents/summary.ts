@@ -1,0 +1,47 @@
+import { sortedEntries } from '../api/json.js';
+import type { Outcome } from '../model/outcome.js';
+import type { Readiness } from './readiness.js';
+
+/** How one object of a dependent stands. */
+export interface Member {
+  /** Names it in a message. */
+  readonly title: string;
+  readonly value: unknown;
+  readonly readiness: Readiness;
+}
+
+/** The first of several reasons, and how many more there are. */
+export function firstOf(reasons: readonly string[]): string | undefined {
+  const [first] = [...reasons].sort();
+  return reasons.length > 1 ? `${first} (and ${reasons.length - 1} more)` : first;
+}
+
+/** The outcome of a dependent from its members by key. A single dependent has one, under the empty key. */
+export function summarize(members: ReadonlyMap<string, Member>, many: boolean): Outcome<unknown> {
+  const present = sortedEntries(members).filter(([, { value }]) => value !== undefined);
+  const value = many ? new Map(present.map(([key, member]) => [key, member.value])) : members.get('')?.value;
+  const all = [...members.values()];
+  const failure = firstOf(
+    all.flatMap(({ title, readiness: x }) => (typeof x === 'object' ? `${title}: ${x.failed}` : [])),
+  );
+  if (failure) return { state: 'failed', reason: failure, value };
+  const wait = firstOf(all.flatMap(({ title, readiness: x }) => (typeof x === 'string' ? `${title}: ${x}` : [])));
+  return wait ? { state: 'waiting', reason: wait, value } : { state: 'ready', value };
+}
+
+/** What `desired()` returned, by key. Anything doubtful is an error, since a missing key means a deletion. */
+export function desiredByKey(desired: unknown, many: boolean): ReadonlyMap<string, object> {
+  if (many && !(desired instanceof Map)) throw new Error('desired() must return a Map, or absent');
+  const all = many ? (desired as Map<unknown, unknown>) : new Map([['', desired]]);
+  for (const [key, value] of all) {
+    if (typeof key !== 'string') throw new Error('the keys that desired() returns must be strings');
+    if (typeof value !== 'object' || !value || value instanceof Map)
+      throw new Error('desired() must return an object, or absent');
+  }
+  return all as ReadonlyMap<string, object>;
+}
+
+/** An author's `ready()` result as a readiness. Only `true` is ready. */
+export function authorReadiness(result: unknown): Readiness {
+  return result === true || (typeof result === 'string' && result) || 'it is not ready';
+}

@@ -1,0 +1,154 @@
+import { field } from '../api/json.js';
+import { groupOf, type AnyKind } from '../api/kind.js';
+import { kebabCase, safeLabel } from '../api/names.js';
+import { keyOf, type AnyObject, type ObjectKey, type OwnerReference } from '../api/object.js';
+import { allOf, parseSelector } from '../api/selector.js';
+import type { Topology } from '../model/topology.js';
+
+/** The labels that the runtime puts on what it makes. They narrow watches and lists, and prove nothing. */
+export const labels = {
+  operator: 'crdsmith/operator',
+  controller: 'crdsmith/controller',
+  dependent: 'crdsmith/dependent',
+  ownerUid: 'crdsmith/owner-uid',
+} as const;
+
+/** The annotations that the runtime puts on what it makes. */
+export const annotations = { owner: 'crdsmith/owner', key: 'crdsmith/key', hash: 'crdsmith/hash' } as const;
+
+/** A name, and those that it replaced. */
+export interface Named {
+  readonly name: string;
+  readonly formerly?: readonly string[] | undefined;
+}
+
+/** The primary that an object belongs to. */
+export interface Owner {
+  readonly key: string;
+  readonly uid: string;
+}
+
+/** A name and its former ones, as they appear in the cluster. The current one is first. */
+export function storedNames({ name, formerly = [] }: Named): string[] {
+  return [...new Set([name, ...formerly].map((each) => safeLabel(kebabCase(each), 50)))];
+}
+
+/** The owner that an object's annotation names, provided that the annotation was written for this very object. */
+export function boundOwner({ metadata }: AnyObject): Owner | undefined {
+  const text = metadata.annotations?.[annotations.owner];
+  if (text === undefined) return undefined;
+  try {
+    const { uid, owner, object } = JSON.parse(text) as Record<string, unknown>;
+    const valid = object === keyOf(metadata) && typeof uid === 'string' && typeof owner === 'string';
+    return valid ? { key: owner, uid } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The annotation that binds an object to its owner. A copy under another name or namespace is not bound by it. */
+export function binding(primary: AnyObject, object: ObjectKey): string {
+  return JSON.stringify({ uid: primary.metadata.uid, owner: keyOf(primary.metadata), object: keyOf(object) });
+}
+
+/** An object's controller reference. */
+export function controllerOf({ metadata }: AnyObject): Readonly<OwnerReference> | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
+}
+
+/** All that one controller's names determine in the cluster: labels, field managers and finalizers. */
+export class Tracking {
+  readonly operators: readonly string[];
+  readonly controllers: readonly string[];
+  /** The runtime's field manager, then its former ones. */
+  readonly managers: readonly string[];
+  /** The finalizer, then its former ones. */
+  readonly finalizers: readonly string[];
+  /** Selects what the operator has made, in all shards. */
+  readonly selector: string;
+  /** Selects what the operator has made in this shard. */
+  readonly shardSelector: string;
+  /** The labels that dependents inherit from their primary. */
+  readonly shardKeys: readonly string[];
+  readonly #kind: AnyKind;
+
+  constructor(operator: Named, topology: Topology, shardSelector?: string) {
+    this.operators = storedNames(operator);
+    this.controllers = storedNames(topology);
+    this.managers = this.operators.flatMap((x) => this.controllers.map((controller) => `${x}/${controller}`));
+    this.finalizers = this.operators.flatMap((x) =>
+      this.controllers.map((controller) => `${x}.crdsmith/${controller}`),
+    );
+    this.selector = `${labels.operator} in (${this.operators.join(',')})`;
+    this.shardSelector = allOf(this.selector, shardSelector)!;
+    this.shardKeys = [...new Set(parseSelector(shardSelector).map(({ key }) => key))];
+    this.#kind = topology.kind;
+  }
+
+  get manager(): string {
+    return this.managers[0]!;
+  }
+
+  get finalizer(): string {
+    return this.finalizers[0]!;
+  }
+
+  /** Selects what this controller has made for one primary, in all shards. */
+  selectorFor(primary: AnyObject): string {
+    return `${this.selector},${labels.ownerUid}=${primary.metadata.uid}`;
+  }
+
+  /** The primary's shard labels. */
+  shardOf(primary: AnyObject): Record<string, string> {
+    return Object.fromEntries(
+      Object.entries(primary.metadata.labels ?? {}).filter(([key]) => this.shardKeys.includes(key)),
+    );
+  }
+
+  labelsFor(primary: AnyObject, dependent: string): Record<string, string> {
+    return {
+      ...(this.shardKeys.length > 0 ? this.shardOf(primary) : undefined),
+      [labels.operator]: this.operators[0]!,
+      [labels.controller]: this.controllers[0]!,
+      [labels.dependent]: dependent,
+      [labels.ownerUid]: primary.metadata.uid,
+    };
+  }
+
+  /** Whether an object's labels say that one of these dependents of this controller made it. */
+  isLabelled({ metadata }: AnyObject, dependents: readonly string[]): boolean {
+    const has = (label: string, names: readonly string[]): boolean =>
+      names.includes(field(metadata.labels, label) as string);
+    return (
+      has(labels.dependent, dependents) &&
+      has(labels.controller, this.controllers) &&
+      has(labels.operator, this.operators)
+    );
+  }
+
+  /** The primary of this kind that owns an object. A controller reference, ours or not, overrules the annotation. */
+  ownerOf(object: AnyObject): Owner | undefined {
+    const reference = controllerOf(object);
+    if (!reference) return boundOwner(object);
+    if (reference.kind !== this.#kind.kind || groupOf(reference) !== groupOf(this.#kind)) return undefined;
+    const namespace = this.#kind.namespaced ? object.metadata.namespace : undefined;
+    return { key: keyOf({ name: reference.name, namespace }), uid: reference.uid };
+  }
+
+  /** Whether this very primary owns an object. */
+  owns(primary: AnyObject, object: AnyObject): boolean {
+    const owner = this.ownerOf(object);
+    return owner?.uid === primary.metadata.uid && owner.key === keyOf(primary.metadata);
+  }
+
+  referenceTo({ metadata: { name, uid } }: AnyObject): OwnerReference {
+    return {
+      apiVersion: this.#kind.apiVersion,
+      kind: this.#kind.kind,
+      name,
+      uid,
+      controller: true,
+      blockOwnerDeletion: true,
+    };
+  }
+}

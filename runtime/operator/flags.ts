@@ -1,0 +1,130 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Namespaces } from '../model/topology.js';
+import type { LogFormat, LogLevel } from '../telemetry/log.js';
+import type { OperatorOptions } from './options.js';
+
+interface Flags {
+  kubeconfig?: string;
+  context?: string;
+  namespaces?: Namespaces;
+  namespaceSelector?: string;
+  shardSelector?: string;
+  leaderElect?: boolean;
+  leaderElectResourceName?: string;
+  leaderElectResourceNamespace?: string;
+  leaderElectLeaseDuration?: number;
+  leaderElectRenewDeadline?: number;
+  leaderElectRetryPeriod?: number;
+  metricsBindAddress?: string;
+  healthProbeBindAddress?: string;
+  explainPort?: number;
+  logLevel?: LogLevel;
+  logFormat?: LogFormat;
+  concurrency?: number;
+  reconcileTimeout?: number;
+  resync?: number;
+  retryInitial?: number;
+  retryMax?: number;
+  rateLimit?: OperatorOptions['rateLimit'];
+  requestTimeout?: number;
+  watchTimeout?: number;
+  shutdownTimeout?: number;
+}
+
+const units: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** Reads a Go duration, such as `1m30s`, as milliseconds. */
+function duration(text: string): number {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/g)];
+  if (!text || parts.map(([part]) => part).join('') !== text)
+    throw new InvalidArgumentError('Write a duration such as 500ms, 30s or 1m30s.');
+  return parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * units[unit!]!, 0);
+}
+
+function count(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Write a whole number.');
+  return Number(text);
+}
+
+function boolean(text: string): boolean {
+  if (!/^(true|false|1|0)$/i.test(text)) throw new InvalidArgumentError('Write true or false.');
+  return /^(true|1)$/i.test(text);
+}
+
+function rateLimit(text: string): OperatorOptions['rateLimit'] {
+  const [max = '', per = ''] = text.split('/');
+  return { max: count(max), per: duration(per) };
+}
+
+/** As with `WATCH_NAMESPACE` elsewhere, an empty list means all. */
+function namespaces(text: string): Namespaces {
+  const names = text.split(',').flatMap((name) => name.trim() || []);
+  const invalid = names.find((name) => !/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(name));
+  if (invalid) throw new InvalidArgumentError(`"${invalid}" is not a namespace's name.`);
+  if (names.length === 0) return 'all';
+  return text === 'all' || text === 'own' ? text : names;
+}
+
+/** Adds the operator's flags to a command. Each can also be set by an environment variable. */
+export function addFlags(command: Command): Command {
+  const add = (flags: string, description: string, parse?: (text: string) => unknown): Option => {
+    const option = new Option(flags, description);
+    option.env(`CRDSMITH_${option.name().toUpperCase().replaceAll('-', '_')}`);
+    if (parse) option.argParser(parse);
+    command.addOption(option);
+    return option;
+  };
+  command.option('--kubeconfig <path>', 'the kubeconfig file (env: KUBECONFIG)');
+  add('--context <name>', 'the kubeconfig context');
+  add('--namespaces <list>', 'namespaces to watch: a,b or all or own', namespaces).env('WATCH_NAMESPACE');
+  add('--namespace-selector <labels>', 'watch the namespaces with these labels');
+  add('--shard-selector <labels>', 'reconcile only the primaries with these labels');
+  add('--leader-elect [boolean]', 'reconcile only while holding a Lease', boolean).preset('true');
+  add('--leader-elect-resource-name <name>', "the Lease's name");
+  add('--leader-elect-resource-namespace <name>', "the Lease's namespace");
+  add('--leader-elect-lease-duration <duration>', 'how long a standby waits (15s)', duration);
+  add('--leader-elect-renew-deadline <duration>', 'how long a leader goes on without renewing (10s)', duration);
+  add('--leader-elect-retry-period <duration>', 'the time between tries (2s)', duration);
+  add('--metrics-bind-address <address>', 'where to serve /metrics; 0 is off (:8080 in a Pod)');
+  add('--health-probe-bind-address <address>', 'where to serve /healthz and /readyz; 0 is off (:8081 in a Pod)');
+  add('--explain-port <port>', 'the loopback port for explain; 0 is off (8082 in a Pod)', count);
+  add('--log-level <level>', 'how much to log (info)').choices(['debug', 'info', 'warn', 'error', 'silent']);
+  add('--log-format <format>', 'text on a terminal, otherwise json').choices(['json', 'text']);
+  add('--concurrency <count>', 'reconciles at once, for each controller (16)', count);
+  add('--reconcile-timeout <duration>', 'when a reconcile is aborted (5m)', duration);
+  add('--resync <duration>', 'how often all primaries are reconciled (10h)', duration);
+  add('--retry-initial <duration>', 'the first retry delay (250ms)', duration);
+  add('--retry-max <duration>', 'the longest retry delay (5m)', duration);
+  add('--rate-limit <count/duration>', 'the most reconciles of one primary, such as 10/1m', rateLimit);
+  add('--request-timeout <duration>', 'how long an API request may take (30s)', duration);
+  add('--watch-timeout <duration>', 'how soon a watch is renewed (60s)', duration);
+  add('--shutdown-timeout <duration>', 'how long reconciles may finish after SIGTERM (20s)', duration);
+  return command;
+}
+
+function defined<T extends object>(values: T): T {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as T;
+}
+
+/** The options from the author's code, with each flag that is set put over them. */
+export function withFlags(options: OperatorOptions, flags: Flags): OperatorOptions {
+  const { namespaceSelector, leaderElect, reconcileTimeout, retryInitial, retryMax } = flags;
+  const lease = defined({
+    name: flags.leaderElectResourceName,
+    namespace: flags.leaderElectResourceNamespace,
+    leaseDuration: flags.leaderElectLeaseDuration,
+    renewDeadline: flags.leaderElectRenewDeadline,
+    retryPeriod: flags.leaderElectRetryPeriod,
+  });
+  const given = typeof options.leaderElection === 'object' ? options.leaderElection : {};
+  return {
+    ...options,
+    ...flags,
+    ...defined({
+      timeout: reconcileTimeout,
+      namespaces: namespaceSelector ? { selector: namespaceSelector } : undefined,
+    }),
+    retry: { ...options.retry, ...defined({ initial: retryInitial, max: retryMax }) },
+    leaderElection: (leaderElect ?? !!options.leaderElection) && { ...given, ...lease },
+  };
+}

@@ -1,0 +1,81 @@
+import { Command } from 'commander';
+import { messageOf } from '../api/concurrency.js';
+import { inPod } from '../client/kubeconfig.js';
+import type { ReconcileNote } from '../controller/history.js';
+import type { OperatorDefinition } from '../model/definition.js';
+import { createLogger, type Logger } from '../telemetry/log.js';
+import { triggerText } from './explanation.js';
+import { addFlags, withFlags } from './flags.js';
+import { Operator } from './operator.js';
+import type { OperatorOptions } from './options.js';
+import { planExitCode, planText } from './plan-text.js';
+import { plan } from './plan.js';
+
+const podPorts = { metricsBindAddress: ':8080', healthProbeBindAddress: ':8081', explainPort: 8082 };
+
+function logReconcile(log: Logger, controller: string, object: string, note: ReconcileNote): void {
+  const wrote = note.writes.join(', ') || 'nothing';
+  const why = note.triggers.map(triggerText).join('; ');
+  log.debug(
+    { controller, object, reconcileId: note.id },
+    `Reconciled in ${note.durationMs} ms (${why}); wrote ${wrote}`,
+  );
+}
+
+/** Exits once the text is written. The author's own code may have left something open. */
+function exit(code: number, text = ''): Promise<never> {
+  return new Promise(() => process.stdout.write(text, () => process.stderr.write('', () => process.exit(code))));
+}
+
+async function serve(definition: OperatorDefinition, options: OperatorOptions): Promise<void> {
+  const log = options.log ?? createLogger(options.logLevel, options.logFormat);
+  const operator = new Operator(definition, { ...(inPod() && podPorts), ...options, log });
+  if (options.logLevel === 'debug') operator.hooks = { onReconcile: (...args) => logReconcile(log, ...args) };
+  let stopping = false;
+  // The handlers stay, since npm passes on a signal that the terminal has already sent to the whole group.
+  for (const signal of ['SIGTERM', 'SIGINT']) {
+    process.on(signal, () => {
+      if (stopping) return;
+      stopping = true;
+      log.info(`Stopping on ${signal}`);
+      void operator.stop().then(() => exit(0));
+    });
+  }
+  await operator.start().catch((error: unknown) => {
+    log.error(messageOf(error));
+    return exit(1);
+  });
+}
+
+/**
+ * Runs an operator as a command: it reads flags, stops cleanly on SIGTERM, and has the subcommand `plan`.
+ * A flag or environment variable overrides the option of the same meaning.
+ */
+export async function run<Services>(
+  definition: OperatorDefinition<Services>,
+  options: OperatorOptions<NoInfer<Services>> = {},
+): Promise<void> {
+  const program = addFlags(new Command(definition.name)).configureHelp({ showGlobalOptions: true });
+  program.description('A Kubernetes operator.').action(() => serve(definition, withFlags(options, program.opts())));
+  program
+    .command('plan')
+    .description(
+      'Show what reconciling would change, and change nothing. Exits 0 for no changes, 2 for changes, 1 for errors.',
+    )
+    .argument('[target]', 'KIND or KIND/NAME')
+    .option('-n, --namespace <name>', 'only primaries in this namespace')
+    .option('--json', 'print JSON')
+    .action(async (target: string | undefined, { namespace, json }: { namespace?: string; json?: boolean }) => {
+      try {
+        const plans = await plan(definition, withFlags(options, program.opts()), target, namespace);
+        await exit(
+          planExitCode(plans),
+          json ? `${JSON.stringify({ primaries: plans }, undefined, 2)}\n` : planText(plans),
+        );
+      } catch (error) {
+        console.error(messageOf(error));
+        await exit(1);
+      }
+    });
+  await program.parseAsync();
+}

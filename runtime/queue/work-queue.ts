@@ -1,0 +1,241 @@
+import { backoffDelay, longestDelay, type Backoff } from '../api/time.js';
+import { Lane } from './lane.js';
+
+/** At most `max` reconciles of one primary start in any `per` milliseconds. */
+export interface RateLimit {
+  readonly max: number;
+  readonly per: number;
+}
+
+/** What to do with a key after its turn. */
+export interface Verdict {
+  /** Run it again after a delay that grows with each failure in a row. */
+  readonly retry?: boolean | undefined;
+  /** Run it again after this many milliseconds, at the latest. */
+  readonly after?: number | undefined;
+}
+
+/** One turn of one key. */
+export interface Turn {
+  /** How many turns in a row have failed before this one. */
+  readonly attempt: number;
+  /** How many milliseconds the key waited for a worker. */
+  readonly waited: number;
+  /** Says that the real work starts only now, so that it covers whatever was added since the turn began. */
+  begin(): void;
+  /** Frees the worker for other keys. This key stays taken until its turn ends. */
+  release(): void;
+}
+
+/** How a queue works. `work` must not reject. */
+export interface QueueOptions {
+  readonly concurrency: number;
+  readonly retry: Backoff;
+  readonly rateLimit?: RateLimit | undefined;
+  readonly work: (key: string, turn: Turn) => Promise<Verdict>;
+  readonly onQueued?: (() => void) | undefined;
+}
+
+/** Fresh changes go first. The backlog is the first list, resyncs, retries and requeues. */
+export type Priority = 'fresh' | 'backlog';
+
+interface Entry {
+  failures: number;
+  queuedAt: number | undefined;
+  running: boolean;
+  /** Set when the key was added during its turn. */
+  again: Priority | undefined;
+  /** Set when the key was forgotten during its turn, whose verdict then concerns another object. */
+  forgotten: boolean;
+  timer: NodeJS.Timeout | undefined;
+  /** When the timer adds the key, in epoch milliseconds. */
+  dueAt: number | undefined;
+  throttled: boolean;
+  starts: number[] | undefined;
+}
+
+/** While both lanes have work, every fifth turn goes to the backlog. */
+const freshStreak = 4;
+
+/** Runs keys concurrently, each one turn at a time. Any number of adds during a turn cause exactly one more. */
+export class WorkQueue {
+  readonly #options: QueueOptions;
+  readonly #entries = new Map<string, Entry>();
+  readonly #lanes = { fresh: new Lane(), backlog: new Lane() };
+  readonly #turns = new Set<Promise<void>>();
+  #workers = 0;
+  #streak = 0;
+  #state: 'paused' | 'running' | 'closed' = 'paused';
+  #scheduled = false;
+
+  constructor(options: QueueOptions) {
+    this.#options = options;
+  }
+
+  /** How many keys wait for a worker. */
+  get depth(): number {
+    return this.#lanes.fresh.size + this.#lanes.backlog.size;
+  }
+
+  /** How many turns are in progress. */
+  get active(): number {
+    return this.#turns.size;
+  }
+
+  /** How many keys the queue remembers anything about. */
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  /** How many keys wait to be retried. */
+  get failing(): number {
+    return [...this.#entries.values()].filter((entry) => entry.failures > 0).length;
+  }
+
+  /** When a key runs next: now, soon, at a time in epoch milliseconds, or not until it is added. */
+  next(key: string): 'running' | 'queued' | number | undefined {
+    const entry = this.#entries.get(key);
+    if (entry?.running) return 'running';
+    return entry?.queuedAt === undefined ? entry?.dueAt : 'queued';
+  }
+
+  add(key: string, priority: Priority): void {
+    if (this.#state === 'closed') return;
+    let entry = this.#entries.get(key);
+    if (!entry) this.#entries.set(key, (entry = newEntry()));
+    if (entry.running) {
+      if (entry.again !== 'fresh') entry.again = priority;
+    } else if (entry.queuedAt !== undefined) {
+      if (priority === 'fresh' && this.#lanes.backlog.delete(key)) this.#lanes.fresh.add(key);
+    } else if (!entry.throttled) this.#enqueue(key, entry, priority);
+  }
+
+  /** Drops a key's failures, timer and rate limit, because its object is gone. A turn that was due stays due. */
+  forget(key: string): void {
+    const entry = this.#entries.get(key);
+    if (!entry) return;
+    const { throttled } = entry;
+    disarm(entry);
+    Object.assign(entry, { failures: 0, starts: undefined, forgotten: entry.running, throttled: false });
+    if (throttled) this.add(key, 'fresh');
+    else if (!entry.running && entry.queuedAt === undefined) this.#entries.delete(key);
+  }
+
+  resume(): void {
+    if (this.#state === 'paused') this.#state = 'running';
+    this.#schedule();
+  }
+
+  /** Starts no more turns until `resume`. Keys can still be added. */
+  pause(): void {
+    if (this.#state === 'running') this.#state = 'paused';
+  }
+
+  /** Drops all waiting work and timers for good, and resolves when the turns in progress have ended. */
+  async close(): Promise<void> {
+    this.#state = 'closed';
+    for (const entry of this.#entries.values()) disarm(entry);
+    await Promise.all(this.#turns);
+  }
+
+  #enqueue(key: string, entry: Entry, priority: Priority): void {
+    disarm(entry);
+    const limit = this.#options.rateLimit;
+    const oldest = limit && entry.starts?.at(-limit.max);
+    const wait = limit && oldest !== undefined ? oldest + limit.per - performance.now() : 0;
+    entry.throttled = wait > 0;
+    if (entry.throttled) return arm(entry, wait, () => this.#enqueue(key, entry, priority));
+    entry.queuedAt = performance.now();
+    this.#lanes[priority].add(key);
+    this.#options.onQueued?.();
+    this.#schedule();
+  }
+
+  /** Turns never start inside `add`: its caller may be halfway through updating caches and indexes. */
+  #schedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    queueMicrotask(() => {
+      this.#scheduled = false;
+      const { fresh, backlog } = this.#lanes;
+      while (this.#state === 'running' && this.#workers < this.#options.concurrency && this.depth > 0) {
+        const takeFresh = fresh.size > 0 && (backlog.size === 0 || this.#streak < freshStreak);
+        this.#streak = takeFresh && backlog.size > 0 ? this.#streak + 1 : 0;
+        this.#start((takeFresh ? fresh : backlog).take());
+      }
+    });
+  }
+
+  #start(key: string): void {
+    const entry = this.#entries.get(key)!;
+    const now = performance.now();
+    const limit = this.#options.rateLimit;
+    const waited = now - entry.queuedAt!;
+    if (limit) entry.starts = [...(entry.starts ?? []), now].slice(-limit.max);
+    entry.queuedAt = undefined;
+    entry.running = true;
+    this.#workers++;
+    let released = false;
+    const release = (): void => {
+      if (!released) this.#workers--;
+      released = true;
+      this.#schedule();
+    };
+    const begin = (): void => {
+      entry.again = undefined;
+      entry.forgotten = false;
+    };
+    const handle = {
+      waited,
+      begin,
+      release,
+      get attempt() {
+        return entry.failures;
+      },
+    };
+    const turn = this.#options.work(key, handle).then((verdict) => {
+      this.#turns.delete(turn);
+      release();
+      if (this.#state !== 'closed') this.#finish(key, entry, entry.forgotten ? {} : verdict);
+    });
+    this.#turns.add(turn);
+  }
+
+  #finish(key: string, entry: Entry, { retry, after }: Verdict): void {
+    const { again } = entry;
+    entry.running = entry.forgotten = false;
+    entry.again = undefined;
+    entry.failures = retry ? entry.failures + 1 : 0;
+    const delay = Math.min(retry ? backoffDelay(this.#options.retry, entry.failures) : Infinity, after ?? Infinity);
+    if (again) this.#enqueue(key, entry, again);
+    else if (delay < Infinity) arm(entry, delay, () => this.#enqueue(key, entry, 'backlog'));
+    else if (!entry.starts) this.#entries.delete(key);
+    else
+      entry.timer = setTimeout(() => this.#entries.delete(key), Math.min(this.#options.rateLimit!.per, longestDelay));
+  }
+}
+
+function newEntry(): Entry {
+  return {
+    failures: 0,
+    queuedAt: undefined,
+    running: false,
+    again: undefined,
+    forgotten: false,
+    timer: undefined,
+    dueAt: undefined,
+    throttled: false,
+    starts: undefined,
+  };
+}
+
+function arm(entry: Entry, delay: number, fire: () => void): void {
+  const bounded = Math.ceil(Math.max(0, Math.min(delay, longestDelay)));
+  entry.timer = setTimeout(fire, bounded);
+  entry.dueAt = Date.now() + bounded;
+}
+
+function disarm(entry: Entry): void {
+  clearTimeout(entry.timer);
+  entry.timer = entry.dueAt = undefined;
+}

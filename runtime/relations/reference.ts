@@ -1,0 +1,136 @@
+import { forEachConcurrently, messageOf } from '../api/concurrency.js';
+import { describe, isSecret } from '../api/kind.js';
+import { isLater, keyOf, parseKey, type AnyObject } from '../api/object.js';
+import { fieldMatcher, matchesLabels, parseSelector } from '../api/selector.js';
+import type { Cache, Change } from '../cache/cache.js';
+import { TermIndex } from '../cache/term-index.js';
+import type { ApiClient } from '../client/api-client.js';
+import type { ManyReferenceMapper } from '../model/mappers.js';
+import type { ReferenceSpec } from '../model/topology.js';
+import { selectorTermsFor, selects, termsOf, wantedBy, type Wanted } from './reference-targets.js';
+import type { Wake } from './wake.js';
+
+/** What a reference relation is made from. `cache` is missing with `cache: none`. */
+export interface ReferenceOptions {
+  readonly name: string;
+  readonly spec: ReferenceSpec;
+  readonly mapper: ManyReferenceMapper<AnyObject>;
+  readonly primaries: Cache;
+  readonly cache: Cache | undefined;
+  readonly wake: Wake;
+}
+
+/** What a reference points to at one moment. */
+export interface Resolved {
+  /** An object, `undefined`, or for `many` a list. */
+  readonly value: unknown;
+  /** Says what is named but does not exist. */
+  readonly missing?: string | undefined;
+  /** Says that the CRD is not installed. */
+  readonly inactive?: string | undefined;
+}
+
+/** The objects that a primary names. The opposite direction is an index, so the order of arrival cannot matter. */
+export class Reference {
+  readonly #options: ReferenceOptions;
+  readonly #index = new TermIndex();
+  /** What each primary that uses a selector wants. */
+  readonly #selecting = new Map<string, readonly Wanted[]>();
+  /** Whole Secrets, for as long as they are current and some primary names them. */
+  readonly #contents = new Map<string, AnyObject>();
+
+  constructor(options: ReferenceOptions) {
+    this.#options = options;
+    if (!options.cache) return;
+    options.primaries.onChange((change) => this.#primaryChanged(change));
+    options.cache.onChange((change) => this.#targetChanged(change));
+  }
+
+  /** Runs the mapper and makes any live reads. The function that it returns reads the result without a request. */
+  async prepare(primary: AnyObject, client: ApiClient): Promise<() => Resolved> {
+    const { name, spec, mapper, cache } = this.#options;
+    let wanted: Wanted[];
+    try {
+      wanted = wantedBy(primary, mapper, spec);
+    } catch (error) {
+      throw new Error(`The mapper "${name}" failed: ${messageOf(error)}`, { cause: error });
+    }
+    if (cache && (spec.cache || !isSecret(spec.kind))) return () => this.#resolve(wanted, this.#cached(wanted, cache));
+    const found = new Map<string, AnyObject>();
+    const keys = cache ? this.#cached(wanted, cache).keys() : wanted.flatMap(termsOf);
+    await forEachConcurrently(keys, async (key) => {
+      const object = await this.#read(key, client);
+      if (object) found.set(key, object);
+    });
+    return () => this.#resolve(wanted, found);
+  }
+
+  #cached(all: readonly Wanted[], cache: Cache): Map<string, AnyObject> {
+    const objects = all.flatMap((wanted) => {
+      cache.assertSynced(wanted.namespace);
+      return 'name' in wanted ? (cache.get(keyOf(wanted)) ?? []) : cache.select(wanted.requirements, wanted.namespace);
+    });
+    return new Map(objects.map((object) => [keyOf(object.metadata), object]));
+  }
+
+  async #read(key: string, client: ApiClient): Promise<AnyObject | undefined> {
+    const { spec, cache } = this.#options;
+    const current = (object: AnyObject | undefined): boolean => {
+      const watched = cache?.get(key)?.metadata;
+      return (
+        !!object &&
+        object.metadata.uid === watched?.uid &&
+        !isLater(watched.resourceVersion, object.metadata.resourceVersion)
+      );
+    };
+    if (current(this.#contents.get(key))) return this.#contents.get(key);
+    const target = parseKey(key);
+    // A name that no object can have is missing, as it would be from a cache.
+    const object = /[/%]|^\.\.?$/.test(target.name) ? undefined : await client.get(spec.kind, target);
+    if (!object || !matchesLabels(parseSelector(spec.selector), object.metadata.labels)) return undefined;
+    if (!fieldMatcher(spec.fieldSelector)(object)) return undefined;
+    if (current(object) && this.#index.has(key)) this.#contents.set(key, object);
+    return object;
+  }
+
+  #resolve(wanted: readonly Wanted[], found: ReadonlyMap<string, AnyObject>): Resolved {
+    const { name, spec, cache } = this.#options;
+    const { kind } = spec.kind;
+    if (cache?.missing) return { value: spec.many ? [] : undefined, inactive: `the CRD of ${kind} is not installed` };
+    const absent = wanted.flatMap((x) => ('name' in x && !found.has(keyOf(x)) ? describe(spec.kind, x) : []));
+    const missing = absent.length > 0 ? `${absent.slice(0, 5).join(', ')} not found` : undefined;
+    const objects = [...found.keys()].sort().map((key) => found.get(key));
+    if (spec.many) return { value: objects, missing };
+    if (objects.length > 1) {
+      throw new Error(`The reference "${name}" matches ${objects.length} objects. Narrow it, or set "many: true".`);
+    }
+    const none = wanted.length > 0 ? `no ${kind} matches the selector` : `no ${kind} is named`;
+    return { value: objects[0], missing: objects[0] ? undefined : (missing ?? none) };
+  }
+
+  #primaryChanged({ key, after }: Change): void {
+    let wanted: Wanted[] = [];
+    try {
+      if (after) wanted = wantedBy(after, this.#options.mapper, this.#options.spec);
+    } catch {
+      // The primary's own reconcile runs the mapper again, and reports this.
+    }
+    if (wanted.some((x) => 'requirements' in x)) this.#selecting.set(key, wanted);
+    else this.#selecting.delete(key);
+    const terms = [...new Set(wanted.flatMap(termsOf))];
+    const before = this.#index.set(key, terms);
+    for (const term of before) if (!this.#index.has(term)) this.#contents.delete(term);
+  }
+
+  #targetChanged(change: Change): void {
+    const { key, before, after } = change;
+    this.#contents.delete(key);
+    const primaries = new Set(this.#index.keys(key));
+    for (const object of this.#selecting.size > 0 ? [before, after] : []) {
+      for (const primary of object ? selectorTermsFor(object).flatMap((term) => this.#index.keys(term)) : []) {
+        if (selects(this.#selecting.get(primary) ?? [], object!)) primaries.add(primary);
+      }
+    }
+    for (const primary of primaries) this.#options.wake(primary, change);
+  }
+}

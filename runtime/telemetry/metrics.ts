@@ -1,0 +1,90 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+
+/** How a reconcile ended, in controller-runtime's words. */
+export type ReconcileResult = 'success' | 'error' | 'requeue_after';
+
+/** The gauges that are read from the running operator at each scrape. */
+export interface Readings {
+  queues: { name: string; depth: number; active: number; concurrency: number }[];
+  caches: { resource: string; size: number }[];
+  leases: { name: string; leading: boolean }[];
+}
+
+const buckets = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
+
+/** An operator's Prometheus metrics. No label names an object, so the number of series is bounded. */
+export class Metrics {
+  readonly #registry = new Registry();
+  readonly #reconciles = this.#counter('controller_runtime_reconcile_total', 'Reconciles', 'controller', 'result');
+  readonly #errors = this.#counter('controller_runtime_reconcile_errors_total', 'Failed reconciles', 'controller');
+  readonly #terminal = this.#counter(
+    'controller_runtime_terminal_reconcile_errors_total',
+    'Failed reconciles that are not retried',
+    'controller',
+  );
+  readonly #time = this.#histogram('controller_runtime_reconcile_time_seconds', 'Time in a reconcile', 'controller');
+  readonly #workers = this.#gauge('controller_runtime_active_workers', 'Reconciles in progress', 'controller');
+  readonly #limit = this.#gauge('controller_runtime_max_concurrent_reconciles', 'Concurrency', 'controller');
+  readonly #depth = this.#gauge('workqueue_depth', 'Primaries that wait for a worker', 'name', 'controller');
+  readonly #adds = this.#counter('workqueue_adds_total', 'Primaries added to the queue', 'name', 'controller');
+  readonly #retries = this.#counter('workqueue_retries_total', 'Retries scheduled', 'name', 'controller');
+  readonly #wait = this.#histogram('workqueue_queue_duration_seconds', 'Wait for a worker', 'name', 'controller');
+  readonly #requests = this.#counter('rest_client_requests_total', 'API requests', 'code', 'method', 'host');
+  readonly #latency = this.#histogram('rest_client_request_duration_seconds', 'API latency', 'verb', 'host');
+  readonly #cached = this.#gauge('crdsmith_cache_objects', 'Objects in caches', 'resource');
+  readonly #leading = this.#gauge('leader_election_master_status', '1 on the leader, 0 on a standby', 'name');
+
+  #counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.#registry] });
+  }
+
+  #gauge(name: string, help: string, ...labelNames: string[]): Gauge {
+    return new Gauge({ name, help, labelNames, registers: [this.#registry] });
+  }
+
+  #histogram(name: string, help: string, ...labelNames: string[]): Histogram {
+    return new Histogram({ name, help, labelNames, buckets, registers: [this.#registry] });
+  }
+
+  /** Starts a controller's counters at zero, so that the first failure shows as a rise. */
+  register(controller: string): void {
+    for (const result of ['success', 'error', 'requeue_after']) this.#reconciles.inc({ controller, result }, 0);
+    for (const counter of [this.#errors, this.#terminal]) counter.inc({ controller }, 0);
+    for (const counter of [this.#adds, this.#retries]) counter.inc({ name: controller, controller }, 0);
+  }
+
+  enqueued(controller: string): void {
+    this.#adds.inc({ name: controller, controller });
+  }
+
+  dequeued(controller: string, waitedMs: number): void {
+    this.#wait.observe({ name: controller, controller }, waitedMs / 1000);
+  }
+
+  reconciled(controller: string, result: ReconcileResult, ms: number, terminal: boolean): void {
+    this.#reconciles.inc({ controller, result });
+    this.#time.observe({ controller }, ms / 1000);
+    if (result !== 'error') return;
+    this.#errors.inc({ controller });
+    if (terminal) this.#terminal.inc({ controller });
+    else this.#retries.inc({ name: controller, controller });
+  }
+
+  requested(host: string, method: string, code: number | undefined, ms: number): void {
+    this.#requests.inc({ code: code ?? '<error>', method, host });
+    this.#latency.observe({ verb: method, host }, ms / 1000);
+  }
+
+  /** The text that Prometheus scrapes. */
+  render({ queues, caches, leases }: Readings): Promise<string> {
+    for (const { name, depth, active, concurrency } of queues) {
+      this.#depth.set({ name, controller: name }, depth);
+      this.#workers.set({ controller: name }, active);
+      this.#limit.set({ controller: name }, concurrency);
+    }
+    this.#cached.reset();
+    for (const { resource, size } of caches) this.#cached.inc({ resource }, size);
+    for (const { name, leading } of leases) this.#leading.set({ name }, Number(leading));
+    return this.#registry.metrics();
+  }
+}

@@ -1,0 +1,205 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { KubeConfig } from '@kubernetes/client-node';
+import { ApiClient } from '../client/api-client.js';
+import type { Client } from '../client/client.js';
+import { loadKubeConfig } from '../client/kubeconfig.js';
+import { Transport } from '../client/transport.js';
+import { Namespace } from '../kinds/index.js';
+import type { OperatorDefinition } from '../model/definition.js';
+import { controllerPermissions, leasePermissions, namespaceSelectorPermissions } from '../model/permissions.js';
+import { listedNamespaces } from '../model/topology.js';
+import type { OperatorOptions } from '../operator/options.js';
+import { createLogger } from '../telemetry/log.js';
+import { findBinaries } from './binaries.js';
+import { ControlPlane } from './control-plane.js';
+import { eventually } from './eventually.js';
+import { FaultProxy } from './fault-proxy.js';
+import { Installer, readManifests, type Manifests } from './installer.js';
+import { kubeconfigText } from './kubeconfig-file.js';
+import { createAccount } from './service-account.js';
+import { TestOperator } from './test-operator.js';
+import { markWorkloadsReady } from './workloads.js';
+
+/** How to start a test cluster. */
+export interface ClusterSetup {
+  /** CRDs to install. */
+  readonly crds?: Manifests;
+  /** The Kubernetes version. The default is `CRDSMITH_KUBERNETES_VERSION`, or else 1.34.3. */
+  readonly version?: string;
+  readonly apiServerFlags?: readonly string[];
+}
+
+/** How to run an operator in a test. */
+export interface TestOperatorOptions<Services = unknown> extends Omit<
+  OperatorOptions<Services>,
+  'kubeconfig' | 'context'
+> {
+  /** The operator's own namespace and, unless `namespaces` is given, the only one that it watches. */
+  readonly namespace?: string;
+  /** Sends its requests through this proxy. */
+  readonly proxy?: FaultProxy;
+  /** Runs it with all rights, and not as a ServiceAccount with the generated ones. */
+  readonly admin?: boolean;
+}
+
+/** A real API server for tests. It has no nodes, so no Pod ever runs. */
+export class TestCluster {
+  /** The path of an administrator's kubeconfig. */
+  readonly kubeconfig: string;
+  /** An administrator's client. */
+  readonly client: Client;
+  /** Whether owned objects and deleted namespaces are cleaned up. The envtest archive has no controller for that. */
+  readonly hasGarbageCollector: boolean;
+  /** @internal */
+  readonly admin: ApiClient;
+  /** @internal */
+  readonly installer: Installer;
+  /** @internal */
+  readonly transport: Transport;
+  /** @internal */
+  readonly controlPlane: ControlPlane | undefined;
+  readonly #config: KubeConfig;
+  readonly #operators = new Set<TestOperator>();
+  readonly #proxies = new Set<FaultProxy>();
+
+  /** @internal */
+  constructor(kubeconfig: string, hasGarbageCollector: boolean, controlPlane?: ControlPlane) {
+    this.kubeconfig = kubeconfig;
+    this.hasGarbageCollector = hasGarbageCollector;
+    this.controlPlane = controlPlane;
+    this.#config = loadKubeConfig({ kubeconfig });
+    this.transport = new Transport(this.#config, { log: createLogger('silent') });
+    this.admin = new ApiClient(this.transport, { fieldManager: 'crdsmith-test', namespace: 'default' });
+    this.client = this.admin.typed;
+    this.installer = new Installer(this.transport, this.admin);
+  }
+
+  /** Makes a namespace with a random name, so that tests can share the cluster. */
+  async createNamespace(): Promise<string> {
+    const name = `test-${randomBytes(5).toString('hex')}`;
+    await this.client.create(Namespace, { metadata: { name } });
+    return name;
+  }
+
+  /** Applies objects of any kind. Those that name no namespace go into the given one. */
+  async apply(manifests: Manifests, namespace?: string): Promise<void> {
+    await this.installer.apply(readManifests(manifests), namespace);
+  }
+
+  /** Installs or updates CRDs, and waits until they are served. */
+  async installCrds(manifests: Manifests): Promise<void> {
+    await this.installer.installCrds(readManifests(manifests));
+    await this.controlPlane?.restartControllerManager();
+  }
+
+  /** Gives Deployments, StatefulSets, DaemonSets, Jobs and Pods the status that nodes would, and names them. */
+  markReady(namespace?: string): Promise<string[]> {
+    return markWorkloadsReady(this.admin, namespace);
+  }
+
+  /** Starts a proxy in front of the API server. */
+  async startProxy(): Promise<FaultProxy> {
+    const { server, caFile } = this.#config.getCurrentCluster()!;
+    const proxy = await new FaultProxy(server, caFile ? readFileSync(caFile) : undefined).listen();
+    this.#proxies.add(proxy);
+    return proxy;
+  }
+
+  /** Prepares an operator that is not started yet. By default it has only the generated ServiceAccount's rights. */
+  async createOperator<S>(
+    definition: OperatorDefinition<S>,
+    options: TestOperatorOptions<NoInfer<S>> = {},
+  ): Promise<TestOperator<S>> {
+    const { namespace: own = 'default', proxy, admin } = options;
+    const namespaces = options.namespaces ?? (options.namespace ? [own] : (definition.namespaces ?? 'all'));
+    let token = this.#config.getCurrentUser()!.token!;
+    if (!admin) {
+      const permissions = definition.controllers.flatMap(({ topology }) => controllerPermissions(topology));
+      if (options.leaderElection) permissions.push(...leasePermissions);
+      if (typeof namespaces === 'object' && 'selector' in namespaces) permissions.push(...namespaceSelectorPermissions);
+      const grantee = {
+        name: `operator-${randomBytes(5).toString('hex')}`,
+        namespace: own,
+        watched: listedNamespaces(namespaces, own),
+      };
+      const setting = {
+        admin: this.transport,
+        installer: this.installer,
+        connect: (x: string) => this.#connect(x, own),
+      };
+      token = await createAccount(setting, permissions, grantee);
+    }
+    const kubeconfig = this.#connect(token, own, proxy);
+    const operator = new TestOperator(
+      definition,
+      { ...options, namespaces, kubeconfig },
+      this.admin,
+      options.namespace,
+    );
+    this.#operators.add(operator);
+    return operator;
+  }
+
+  /** Prepares and starts an operator. Rather than wait for a missing CRD or right, it fails. */
+  async startOperator<S>(
+    definition: OperatorDefinition<S>,
+    options: TestOperatorOptions<NoInfer<S>> = {},
+  ): Promise<TestOperator<S>> {
+    const operator = await this.createOperator(definition, options);
+    let started = false;
+    const starting = operator.start().finally(() => (started = true));
+    const watching = eventually(() => {
+      if (!started) throw new Error(`The operator did not start: ${operator.health().problems.join('; ')}`);
+    }, 20_000);
+    await Promise.race([starting, watching]).catch(async (error: unknown) => {
+      await operator.stop();
+      throw error;
+    });
+    return operator;
+  }
+
+  /** Kills the API server, runs `meanwhile`, and starts it again with the same data. */
+  async restartApiServer(meanwhile?: () => unknown): Promise<void> {
+    await this.controlPlane!.stopApiServer();
+    await meanwhile?.();
+    await this.controlPlane!.startApiServer();
+  }
+
+  /** Stops the cluster, with its operators and proxies. */
+  async stop(): Promise<void> {
+    await Promise.all([...this.#operators].map((operator) => operator.stop()));
+    await Promise.all([...this.#proxies].map((proxy) => proxy.close()));
+    this.transport.close();
+    await this.controlPlane?.stop();
+  }
+
+  #connect(token: string, namespace: string, proxy?: FaultProxy): KubeConfig {
+    const { server, caFile } = this.#config.getCurrentCluster()!;
+    const cluster = proxy
+      ? { server: proxy.url, 'insecure-skip-tls-verify': true }
+      : { server, 'certificate-authority': caFile };
+    const config = new KubeConfig();
+    config.loadFromString(kubeconfigText({ cluster, user: { token }, namespace }));
+    return config;
+  }
+}
+
+/** Starts etcd, kube-apiserver and kube-controller-manager on loopback. They end with this process at the latest. */
+export async function startCluster({
+  crds = [],
+  version,
+  apiServerFlags = [],
+}: ClusterSetup = {}): Promise<TestCluster> {
+  const controlPlane = new ControlPlane(await findBinaries(version), apiServerFlags);
+  let cluster: TestCluster | undefined;
+  try {
+    await controlPlane.start();
+    cluster = new TestCluster(controlPlane.kubeconfig, !!controlPlane.binaries.controllerManager, controlPlane);
+    await cluster.installCrds(crds);
+    return cluster;
+  } catch (error) {
+    await (cluster ?? controlPlane).stop();
+    throw error;
+  }
+}

@@ -1,0 +1,197 @@
+import type { Fields } from '../api/json.js';
+import { describe, type AnyKind } from '../api/kind.js';
+import type { AnyObject } from '../api/object.js';
+import { ignoreNotFound } from '../client/errors.js';
+import { labels, storedNames } from '../dependents/tracking.js';
+import type { OperatorDefinition } from '../model/definition.js';
+import { differences, endStateOf, writtenObjects, type EndState, type Found } from './end-state.js';
+import { eventually } from './eventually.js';
+import type { FaultProxy } from './fault-proxy.js';
+import type { TestCluster } from './test-cluster.js';
+import type { TestOperator } from './test-operator.js';
+
+/** What a trial works with. */
+export interface TrialSetting {
+  readonly definition: OperatorDefinition;
+  readonly cluster: TestCluster;
+  readonly proxy: FaultProxy;
+  readonly operator: TestOperator;
+  readonly kind: AnyKind;
+  readonly sample: Fields & { readonly metadata: { readonly name: string; readonly namespace: string | undefined } };
+  /** The uids of the objects that were there before the sample. */
+  readonly given: ReadonlySet<string>;
+  readonly ignore: readonly (string | RegExp)[];
+  readonly outside: (() => unknown) | undefined;
+  readonly timeout: number;
+}
+
+function fail(lines: readonly string[]): void {
+  if (lines.length > 0)
+    throw new Error(
+      [...lines.slice(0, 20), ...(lines.length > 20 ? [`and ${lines.length - 20} more`] : [])].join('\n'),
+    );
+}
+
+/** The moves from which `checkOperator` builds its steps: one sample's life, again and again. */
+export class Trial {
+  readonly setting: TrialSetting;
+  /** The objects that outlived an earlier life on purpose. */
+  readonly #retained = new Set<string>();
+  /** What the operator made for the given objects. */
+  readonly #lasting = new Set<string>();
+  #outsideBefore: unknown;
+
+  constructor(setting: TrialSetting) {
+    this.setting = setting;
+  }
+
+  primary(): Promise<AnyObject | undefined> {
+    const { cluster, kind, sample } = this.setting;
+    return cluster.admin.get(kind, sample.metadata);
+  }
+
+  objects(): Promise<Found[]> {
+    const { cluster, definition, proxy } = this.setting;
+    return writtenObjects(cluster, definition.name, proxy.writes);
+  }
+
+  async endState(): Promise<EndState> {
+    return { ...endStateOf(await this.objects()), outside: await this.#outside() };
+  }
+
+  async create(): Promise<void> {
+    this.#outsideBefore = await this.#outside();
+    await this.setting.cluster.admin.create(this.setting.kind, this.setting.sample);
+  }
+
+  async delete(): Promise<void> {
+    await this.setting.cluster.admin.delete(this.setting.kind, this.setting.sample.metadata);
+  }
+
+  async settle(): Promise<void> {
+    const { operator, timeout } = this.setting;
+    await operator.settled({ timeout });
+    fail(operator.failures);
+  }
+
+  /** Waits for the end state. The operator may be waiting for a poll or a deletion, so being idle is not enough. */
+  async expectState(expected: EndState): Promise<void> {
+    await eventually(async () => {
+      await this.settle();
+      fail(differences(expected, await this.endState(), this.setting.ignore));
+    }, this.setting.timeout);
+  }
+
+  /** Runs `action`, and fails if the operator writes anything because of it. */
+  async expectSilence(action: () => unknown): Promise<void> {
+    const { proxy } = this.setting;
+    const [before, count] = [await this.endState(), proxy.writes.length];
+    await action();
+    await this.settle();
+    const writes = proxy.writes.slice(count).map(({ method, path }) => `it sent ${method} ${path.split('?')[0]}`);
+    fail([...writes, ...differences(before, await this.endState(), writes.length > 0 ? [] : this.setting.ignore)]);
+  }
+
+  /** Runs `action`, and kills the operator just before the write that follows its first `writes` would be made. */
+  async crashAfter(writes: number, action: () => Promise<void>, done: () => Promise<void>): Promise<void> {
+    const { proxy, operator } = this.setting;
+    let seen = 0;
+    const hold = proxy.hold(({ write }) => write && seen++ === writes);
+    let crashed = false;
+    const restarted = hold.reached.then(async () => {
+      crashed = true;
+      await operator.crash();
+      await operator.start();
+    });
+    await action();
+    // The order of concurrent writes varies, so this life may have fewer and never get that far.
+    await done().catch((error: unknown) => {
+      if (!crashed) throw error;
+    });
+    if (!crashed) return hold.release();
+    await restarted;
+    await done();
+  }
+
+  /** Waits until the sample and all that was made for it are gone. */
+  async expectNothingLeft(): Promise<void> {
+    const { cluster, kind, given, timeout, ignore, operator, definition } = this.setting;
+    const retains = definition.controllers.some(({ topology }) =>
+      Object.values(topology.dependents ?? {}).some((x) => x.external && x.onDelete === 'retain'),
+    );
+    await eventually(
+      async () => {
+        const primary = await this.primary();
+        if (primary)
+          fail([
+            `${describe(kind, primary.metadata)} is still there, held by ${primary.metadata.finalizers?.join(', ')}`,
+            ...operator.failures,
+          ]);
+        const left = (await this.objects()).filter(
+          ({ object }) => !this.#lasting.has(object.metadata.uid) && !given.has(object.metadata.uid),
+        );
+        for (const found of left)
+          if (this.#retained.has(found.object.metadata.uid) || this.#isGarbage(found.object, left))
+            await this.#remove(found);
+        fail(left.map((x) => `${describe(x.kind, x.object.metadata)} is left behind`));
+        if (!retains) fail(differences({ outside: this.#outsideBefore }, { outside: await this.#outside() }, ignore));
+      },
+      timeout + (cluster.hasGarbageCollector ? 10_000 : 0),
+    );
+    await operator.settled({ timeout });
+  }
+
+  /** Notes the objects that are to outlive the sample. They are exempt, and are removed to make room for the next life. */
+  async noteRetained(): Promise<void> {
+    const retained = this.setting.definition.controllers.flatMap(({ topology }) =>
+      Object.entries(topology.dependents ?? {}).flatMap(([name, x]) =>
+        x.onDelete === 'retain' ? `${storedNames(topology)[0]} ${storedNames({ name })[0]}` : [],
+      ),
+    );
+    for (const { object } of await this.objects()) {
+      const marks = object.metadata.labels ?? {};
+      if (retained.includes(`${marks[labels.controller]} ${marks[labels.dependent]}`))
+        this.#retained.add(object.metadata.uid);
+    }
+  }
+
+  /** Notes what the operator has made for the given objects, which rightly stays. */
+  async noteLasting(): Promise<void> {
+    for (const { object } of await this.objects()) this.#lasting.add(object.metadata.uid);
+  }
+
+  /** Whether a garbage collector would delete an object, because it has owners and all of them are gone. */
+  #isGarbage(object: AnyObject, left: readonly Found[]): boolean {
+    const { cluster, given } = this.setting;
+    const owners = object.metadata.ownerReferences ?? [];
+    if (cluster.hasGarbageCollector) return false;
+    if (object.kind === 'Namespace' && object.metadata.deletionTimestamp) return true;
+    return (
+      owners.length > 0 &&
+      owners.every(({ uid }) => !given.has(uid) && !left.some((x) => x.object.metadata.uid === uid))
+    );
+  }
+
+  async #remove({ kind, object }: Found): Promise<void> {
+    const { cluster } = this.setting;
+    await cluster.admin.delete(kind, object.metadata);
+    if (kind.kind !== 'Namespace' || cluster.hasGarbageCollector) return;
+    const body = JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: object.metadata.name },
+      spec: { finalizers: [] },
+    });
+    const path = `/api/v1/namespaces/${object.metadata.name}/finalize`;
+    await cluster.transport.send({ method: 'PUT', path, action: 'finalize a namespace', body }).catch(ignoreNotFound);
+  }
+
+  async #outside(): Promise<unknown> {
+    return JSON.parse(
+      JSON.stringify((await this.setting.outside?.()) ?? null).replace(
+        /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g,
+        '<uid>',
+      ),
+    );
+  }
+}

@@ -1,0 +1,124 @@
+import { messageOf } from '../api/concurrency.js';
+import { absent, type Outcome } from '../model/outcome.js';
+import type { Resolved } from '../relations/reference.js';
+import type { Removal, WorkflowNode } from './node.js';
+
+/** The outcome of each node, by name. */
+export type NodeOutcomes = Map<string, Outcome<unknown>>;
+
+type Task<Pass> = (node: WorkflowNode<Pass>) => Promise<Outcome<unknown>>;
+
+function failed(error: unknown): Outcome<unknown> {
+  return { state: 'failed', reason: messageOf(error), value: undefined, error: error ?? new Error(String(error)) };
+}
+
+/** Starts a task for each node, at most once, when something first asks for its result. */
+function lazily<Pass>(task: Task<Pass>): Task<Pass> {
+  const started = new Map<WorkflowNode<Pass>, Promise<Outcome<unknown>>>();
+  return (node) => {
+    if (!started.has(node)) started.set(node, task(node).catch(failed));
+    return started.get(node)!;
+  };
+}
+
+async function collect<Pass>(nodes: readonly WorkflowNode<Pass>[], outcomeOf: Task<Pass>): Promise<NodeOutcomes> {
+  const outcomes = await Promise.all(nodes.map(outcomeOf));
+  return new Map(nodes.map(({ name }, i) => [name, outcomes[i]!]));
+}
+
+function referenceOutcome({ value, missing, inactive }: Resolved): Outcome<unknown> {
+  if (inactive) return { state: 'inactive', reason: inactive };
+  return missing ? { state: 'blocked', reason: missing } : { state: 'ready', value };
+}
+
+/** Runs every node once, each as soon as its `dependsOn` allows, and then removes those that are not wanted. */
+export async function runWorkflow<Pass>(
+  nodes: readonly WorkflowNode<Pass>[],
+  reference: (name: string) => Resolved,
+  pass: Pass,
+): Promise<NodeOutcomes> {
+  const outcomeOf: Task<Pass> = lazily<Pass>(async (node) => {
+    if (node.retired) return { state: 'absent' };
+    const parents = await Promise.all(
+      node.dependsOn.map(async (name) => {
+        const parent = nodes.find((each) => each.name === name);
+        return {
+          name,
+          isNode: !!parent,
+          outcome: parent ? await outcomeOf(parent) : referenceOutcome(reference(name)),
+        };
+      }),
+    );
+    if (parents.some(({ outcome }) => outcome.state === 'absent')) return { state: 'absent' };
+    const inactive = node.inactive();
+    if (inactive) return { state: 'inactive', reason: inactive };
+    const inputs: Record<string, unknown> = {};
+    for (const { name, outcome } of parents) if (outcome.state === 'ready') inputs[name] = outcome.value;
+    const holder =
+      parents.find(({ outcome }) => outcome.state === 'inactive') ??
+      parents.find(({ outcome }) => outcome.state !== 'ready');
+    if (!holder) {
+      const outcome = await node.reconcile(pass, inputs);
+      return outcome === absent ? { state: 'absent' } : outcome;
+    }
+    const loss = await node.inspect(pass);
+    if (loss) return loss;
+    const { name, isNode, outcome } = holder;
+    if (outcome.state === 'inactive') return outcome;
+    return { state: 'blocked', reason: `needs ${name}${!isNode && 'reason' in outcome ? `: ${outcome.reason}` : ''}` };
+  });
+  const outcomes = await collect(nodes, outcomeOf);
+  const unwanted = nodes.filter(({ name }) => outcomes.get(name)!.state === 'absent');
+  if (unwanted.length === 0) return outcomes;
+  return new Map([...outcomes, ...(await tearDown(unwanted, pass, 'unwanted'))]);
+}
+
+/** Removes nodes in reverse order: each only when all among them that depend on it are gone. */
+export function tearDown<Pass>(
+  nodes: readonly WorkflowNode<Pass>[],
+  pass: Pass,
+  removal: Removal,
+): Promise<NodeOutcomes> {
+  const outcomeOf: Task<Pass> = lazily<Pass>(async (node) => {
+    const children = nodes.filter(({ dependsOn }) => dependsOn.includes(node.name));
+    const outcomes = await Promise.all(children.map(outcomeOf));
+    const holder = children.find((_, i) => outcomes[i]!.state !== 'absent');
+    if (holder) return { state: 'blocked', reason: `${holder.name} has to be deleted first` };
+    const reason = node.inactive() ? undefined : await node.remove(pass, removal);
+    return reason === undefined ? { state: 'absent' } : { state: 'waiting', reason, value: undefined };
+  });
+  return collect(nodes, outcomeOf);
+}
+
+/** What keeps a primary from being ready. */
+export interface Holdup {
+  readonly reason: string;
+  readonly message: string;
+}
+
+const holdups = {
+  failed: 'DependentFailed',
+  lost: 'DependentLost',
+  waiting: 'DependentNotReady',
+  blocked: 'DependentBlocked',
+};
+
+/** Names the node that holds things up, causes before consequences; or nothing if none does. */
+export function holdupOf(outcomes: NodeOutcomes): Holdup | undefined {
+  for (const [state, reason] of Object.entries(holdups)) {
+    const found = [...outcomes].flatMap(([name, x]) =>
+      x.state === state && 'reason' in x ? `${name}: ${x.reason}` : [],
+    );
+    if (found.length > 0) return { reason, message: found.join('; ') };
+  }
+  return undefined;
+}
+
+/** The errors that nodes threw, each under its node's name. */
+export function errorsOf(outcomes: NodeOutcomes): Error[] {
+  return [...outcomes].flatMap(([name, outcome]) =>
+    outcome.state === 'failed' && 'error' in outcome
+      ? new Error(`${name}: ${outcome.reason}`, { cause: outcome.error })
+      : [],
+  );
+}

@@ -1,0 +1,75 @@
+// Runs the example's bundle on a local control plane, and shows what it does.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Kind, Unstructured } from 'crdsmith';
+import { ConfigMap, Deployment, Ingress, Pod, Service } from 'crdsmith/kinds';
+import { eventually, startCluster } from 'crdsmith/testing';
+import { definition } from '../../generated/controllers.gen.js';
+
+interface Status {
+  conditions?: { type: string; status: string; message?: string }[];
+}
+
+const primaries = definition.controllers.map(({ topology }) => topology.kind as Kind<Unstructured>);
+const owned = [ConfigMap, Deployment, Service, Ingress, Pod] as unknown as Kind<Unstructured>[];
+const shown = new Map<string, string>();
+
+console.log('Starting etcd, kube-apiserver and kube-controller-manager...');
+const cluster = await startCluster({ crds: 'crds' });
+const { client } = cluster;
+const flags = ['--kubeconfig', cluster.kubeconfig, '--log-level', 'warn'];
+const operator = spawn(process.execPath, ['dist/operator.mjs', ...flags], { stdio: 'inherit' });
+const exited = once(operator, 'exit');
+const stop = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());
+
+/** Prints each object whose state has changed, and returns whether all primaries are ready. */
+async function show(): Promise<boolean> {
+  let converged = true;
+  for (const kind of [...primaries, ...owned]) {
+    for (const { metadata, status } of await client.list(kind, { namespace: 'default' })) {
+      const title = `${kind.kind}/${metadata.name}`;
+      const ready = (status as Status | undefined)?.conditions?.find(({ type }) => type === 'Ready');
+      let state = 'created';
+      if (primaries.includes(kind)) {
+        const own = JSON.stringify({ ...(status as Status), conditions: undefined, observedGeneration: undefined });
+        state = ready?.status === 'True' ? `Ready ${own}` : `waiting: ${ready?.message?.split(';')[0] ?? 'new'}`;
+        converged &&= ready?.status === 'True';
+      } else if (!metadata.ownerReferences) continue;
+      if (shown.get(title) !== state) console.log(`  ${title.padEnd(48)} ${state}`);
+      shown.set(title, state);
+    }
+  }
+  return converged;
+}
+
+try {
+  console.log('Applying samples/. This cluster has no nodes, so the demo marks Deployments and Pods ready itself.');
+  await cluster.apply('samples');
+  await eventually(async () => {
+    if (stop.signal.aborted || (await show())) return;
+    for (const title of await cluster.markReady('default')) console.log(`  (marked ${title} ready)`);
+    throw new Error('The samples did not converge');
+  }, 60_000);
+
+  if (!stop.signal.aborted) {
+    const key = { name: 'hello-html', namespace: 'default' };
+    const before = await client.get(ConfigMap, key);
+    console.log(`\nDeleting ConfigMap/${key.name} (uid ${before?.metadata.uid})...`);
+    await client.delete(ConfigMap, key);
+    const after = await eventually(
+      async () => (await client.get(ConfigMap, key)) ?? Promise.reject(new Error('It was not repaired')),
+    );
+    console.log(`  Repaired: uid ${after.metadata.uid}, index.html = ${after.data?.['index.html']}`);
+  }
+
+  if (process.argv.includes('--keep')) {
+    console.log(`\nStill running. Ctrl-C stops it all.\n  export KUBECONFIG=${cluster.kubeconfig}`);
+    while (!stop.signal.aborted) await cluster.markReady().then(() => delay(500));
+  }
+} finally {
+  operator.kill();
+  await exited;
+  await cluster.stop();
+}

@@ -1,0 +1,34 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const source = (path: string): string => fileURLToPath(new URL(`runtime/${path}.ts`, import.meta.url));
+
+const shared = {
+  // Tests reach into the runtime's source, so the package's own name has to lead to the same modules.
+  alias: [
+    { find: /^crdsmith$/, replacement: source('index') },
+    { find: /^crdsmith\/codegen$/, replacement: source('codegen') },
+    { find: /^crdsmith\/(kinds|testing)$/, replacement: source('$1/index') },
+  ],
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+};
+
+export default defineConfig({
+  test: {
+    maxWorkers: 3,
+    projects: [
+      { test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      { test: { ...shared, name: 'generator', include: ['test/generator/**/*.test.ts'] } },
+      {
+        test: {
+          ...shared,
+          name: 'cluster',
+          include: ['test/{cluster,release}/*.test.ts'],
+          globalSetup: 'test/cluster/setup/shared-cluster.ts',
+        },
+      },
+      { test: { ...shared, name: 'example', include: ['generated/**/*.test.ts'] } },
+    ],
+  },
+});
