@@ -70,9 +70,7 @@ export function statusSpecOf(kind: ResolvedKind, reports: boolean): StatusSpec |
   const allowsReady = (propertyOf(item, 'type')?.enum?.includes('Ready') ?? true) && !propertyOf(item, 'reason')?.enum;
   const hasGeneration =
     propertyOf(status, 'observedGeneration')?.type === 'integer' || isOpen(status, 'observedGeneration');
-  const required = (status as Schema | undefined)?.required?.filter(
-    (key) => propertyOf(status, key)?.default === undefined,
-  );
+  const required = status?.required?.filter((key) => propertyOf(status, key)?.default === undefined);
   const defaults = defaultsOf(status && { ...status, default: undefined });
   const spec: StatusSpec = {
     observedGeneration: (reports && !!kind.statusSubresource && hasGeneration) || undefined,

@@ -68,7 +68,9 @@ export class Controller {
   lead(): void {
     const term = (this.#term = new AbortController());
     this.#resync = setInterval(() => this.triggerAll('resync'), Math.min(this.settings.resync, longestDelay));
-    this.#startSources = () => (this.#sourcesEnded = this.#sourcesEnded.then(() => this.#runSources(term.signal)));
+    this.#startSources = () => {
+      this.#sourcesEnded = this.#sourcesEnded.then(() => this.#runSources(term.signal));
+    };
     this.#cachesChanged();
     this.queue.resume();
   }

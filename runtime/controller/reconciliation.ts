@@ -1,9 +1,7 @@
 import { combine, messageOf } from '../api/concurrency.js';
-import type { Fields } from '../api/json.js';
 import { hasCode } from '../client/errors.js';
 import type { Pass } from '../dependents/pass.js';
 import type { AnyModel } from '../model/definition.js';
-import type { Primary } from '../model/model.js';
 import { isTerminal } from '../model/outcome.js';
 import type { Condition, Result } from '../model/reconciler.js';
 import { needsWitness } from '../model/topology.js';
@@ -30,10 +28,6 @@ interface Finding {
   readonly errors: unknown[];
 }
 
-function primaryOf(pass: ReconcilePass): Primary<AnyModel> {
-  return pass.primary as Primary<AnyModel>;
-}
-
 /** Reads the references. A failure fails a reconcile at once, but fails cleanup only if it asks for that reference. */
 async function prepareReferences(pass: ReconcilePass, lenient: boolean): Promise<void> {
   for (const [name, reference] of pass.assembly.references) {
@@ -57,7 +51,7 @@ async function reconcileLive(pass: ReconcilePass, finding: Finding): Promise<voi
   await prepareReferences(pass, false);
   pass.workflowOpen = true;
   try {
-    finding.result = await reconciler.reconcile(primaryOf(pass), pass.context);
+    finding.result = await reconciler.reconcile(pass.primary, pass.context);
   } finally {
     // A workflow that the author did not await must still end before the next reconcile begins.
     pass.workflowOpen = false;
@@ -75,7 +69,7 @@ async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<
   await joinShard(pass);
   if (reconciler.cleanup && !pass.plan) {
     await prepareReferences(pass, true);
-    const unfinished = await reconciler.cleanup(primaryOf(pass), pass.context);
+    const unfinished = await reconciler.cleanup(pass.primary, pass.context);
     if (unfinished && ('waiting' in unfinished || unfinished.requeueAfter !== undefined)) {
       finding.result = unfinished;
       finding.holdup = {
@@ -96,7 +90,7 @@ async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<
 
 async function consultOnError(pass: ReconcilePass, error: unknown): Promise<AnyResult | void> {
   try {
-    return await pass.assembly.reconciler.onError?.(error, primaryOf(pass), pass.context);
+    return await pass.assembly.reconciler.onError?.(error, pass.primary, pass.context);
   } catch (secondary) {
     pass.log.error({ err: secondary }, `onError failed: ${messageOf(secondary)}`);
   }
@@ -119,7 +113,7 @@ async function report(pass: ReconcilePass, { result, outcomes, holdup, errors: t
   try {
     await writeStatus(pass, {
       seen,
-      status: both.some((x) => x.status) ? ({ ...result?.status, ...amendment?.status } as Fields) : undefined,
+      status: both.some((x) => x.status) ? { ...result?.status, ...amendment?.status } : undefined,
       conditions: both.some((x) => x.conditions) ? both.flatMap((x) => x.conditions ?? []) : undefined,
       ready: readyCondition(thrown.length > 0 ? failure(errors) : (holdup ?? (outcomes && holdupOf(outcomes)))),
       complete: thrown.length === 0 && !seen.metadata.deletionTimestamp && (!amendment?.status || !!result?.status),

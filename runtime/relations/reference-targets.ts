@@ -1,6 +1,6 @@
 import { keyOf, type AnyObject } from '../api/object.js';
 import { matchesLabels, requirementsOf, type Requirement } from '../api/selector.js';
-import type { ManyReferenceMapper, ReferenceTarget } from '../model/mappers.js';
+import type { ManyReferenceMapper } from '../model/mappers.js';
 import type { ReferenceSpec } from '../model/topology.js';
 
 /** What a primary names, with the namespace filled in. */
@@ -11,7 +11,7 @@ export type Wanted =
 /** Runs a mapper, and checks what it returns against the relation. */
 export function wantedBy(primary: AnyObject, mapper: ManyReferenceMapper<AnyObject>, spec: ReferenceSpec): Wanted[] {
   const home = primary.metadata.namespace;
-  const targets = ([mapper(primary) ?? []].flat() as ReferenceTarget[]).filter((x) => 'selector' in x || x.name);
+  const targets = [mapper(primary) ?? []].flat().filter((x) => 'selector' in x || x.name);
   return targets.map((target) => {
     const namespace = spec.kind.namespaced ? target.namespace || home : undefined;
     if (namespace !== undefined && home !== undefined && namespace !== home && spec.namespace !== 'any') {

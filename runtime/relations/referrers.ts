@@ -1,6 +1,6 @@
 import { messageOf } from '../api/concurrency.js';
 import { describe, type AnyKind } from '../api/kind.js';
-import { keyOf, type AnyObject, type ObjectKey } from '../api/object.js';
+import { keyOf, type AnyObject } from '../api/object.js';
 import type { Cache, Change } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
 import type { ReferrerMapper } from '../model/mappers.js';
@@ -56,7 +56,7 @@ export class Referrers {
   #map(object: AnyObject): string[] {
     const { mapper, primaryKind, spec } = this.#options;
     const home = object.metadata.namespace;
-    const keys = ([mapper(object) ?? []].flat() as ObjectKey[]).filter(({ name }) => name);
+    const keys = [mapper(object) ?? []].flat().filter(({ name }) => name);
     const terms = keys.map(({ name, namespace }) => {
       if (!primaryKind.namespaced) return name;
       namespace ||= home;

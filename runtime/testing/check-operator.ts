@@ -77,7 +77,7 @@ async function objectOf(trial: Trial, { name, controller }: Target): Promise<Fou
 }
 
 async function checkEdit(trial: Trial, target: Target, expected: EndState): Promise<void> {
-  const { cluster, operator, definition, proxy } = trial.setting;
+  const { cluster, definition, proxy } = trial.setting;
   const { name, spec, controller } = target;
   const found = await objectOf(trial, target);
   // With a `matches()` of their own, authors decide what counts as drift.
@@ -85,14 +85,15 @@ async function checkEdit(trial: Trial, target: Target, expected: EndState): Prom
   const count = proxy.writes.length;
   const tampered = await tamper(cluster.admin, found, new Tracking(definition, controller.topology).manager);
   if (!tampered) return;
-  if (spec.trigger === false || spec.update === 'never') await trial.settle();
-  if (spec.trigger === false) operator.resync();
-  if (spec.update === 'never') {
+  if (spec.trigger === false || spec.update === 'never') {
+    await trial.settle();
     const touched = proxy.writes
       .slice(count)
       .some(({ path }) => path.includes(`/${found.kind.plural}/${found.object.metadata.name}?`));
     if (touched)
-      throw new Error(`${describe(found.kind, found.object.metadata)} was updated in spite of "update: never"`);
+      throw new Error(
+        `${describe(found.kind, found.object.metadata)} was updated in spite of its "update" or "trigger"`,
+      );
     await cluster.admin.patch(found.kind, found.object.metadata, [
       { op: 'replace', path: tampered.pointer, value: tampered.original },
     ]);

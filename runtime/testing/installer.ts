@@ -22,9 +22,7 @@ export function readManifests(manifests: Manifests): Unstructured[] {
     manifestFiles(path)
       .flatMap((file) => parseManifests(readFileSync(file, 'utf8'), { filename: file }).flatMap(itemsOf))
       .filter((x) => field(field(x, 'metadata'), 'name') && field(x, 'kind') !== 'Kustomization');
-  return ([manifests].flat() as (string | object)[]).flatMap((each) =>
-    typeof each === 'string' ? read(each) : each,
-  ) as Unstructured[];
+  return [manifests].flat().flatMap((each) => (typeof each === 'string' ? read(each) : each)) as Unstructured[];
 }
 
 /** Applies objects of any kind, which it looks up in the server's discovery. */

@@ -1,0 +1,92 @@
+import type { Kind, ObjectMeta } from 'crdsmith';
+
+/** The objects of every test CRD. Their specs and statuses take anything. */
+export interface Thing {
+  apiVersion: string;
+  kind: string;
+  metadata: ObjectMeta;
+  spec: { value?: string; target?: string; names?: string[]; count?: number; [key: string]: unknown };
+  status?: {
+    observedGeneration?: number;
+    conditions?: { type: string; status: string; reason: string; message: string; lastTransitionTime: string }[];
+    [key: string]: unknown;
+  };
+}
+
+const text = { type: 'string' };
+const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+const condition = {
+  type: text,
+  status: text,
+  reason: text,
+  message: text,
+  lastTransitionTime: text,
+  observedGeneration: { type: 'integer' },
+};
+const conditions = {
+  type: 'array',
+  'x-kubernetes-list-type': 'map',
+  'x-kubernetes-list-map-keys': ['type'],
+  items: { type: 'object', required: ['type'], properties: condition },
+};
+
+/** A kind in the test group. */
+export function thing(kind: string, traits: Partial<Kind<Thing>> = {}): Kind<Thing> {
+  return {
+    apiVersion: 'test.example.com/v1',
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+    namespaced: true,
+    statusSubresource: true,
+    ...traits,
+  };
+}
+
+/** Its CRD. The last version is the stored one. */
+export function crdOf(
+  { kind, plural, namespaced, statusSubresource }: Kind<Thing>,
+  versions = ['v1'],
+  statusFields = {},
+): Record<string, unknown> {
+  const status = {
+    ...open,
+    properties: { observedGeneration: { type: 'integer' }, conditions, number: { type: 'integer' }, ...statusFields },
+  };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.test.example.com` },
+    spec: {
+      group: 'test.example.com',
+      scope: namespaced ? 'Namespaced' : 'Cluster',
+      names: { kind, plural },
+      versions: versions.map((name) => ({
+        name,
+        served: true,
+        storage: name === versions.at(-1),
+        ...(name !== versions.at(-1) && { deprecated: true }),
+        ...(statusSubresource && { subresources: { status: {} } }),
+        schema: { openAPIV3Schema: { type: 'object', properties: { spec: open, status } } },
+      })),
+    },
+  };
+}
+
+export const Widget = thing('Widget');
+/** Has a deprecated `v1alpha1` too. */
+export const Part = thing('Part');
+export const Global = thing('Global', { namespaced: false });
+/** Has no status subresource. */
+export const Flat = thing('Flat', { statusSubresource: false });
+/** Has a status field with a default. */
+export const Preset = thing('Preset');
+/** Is never installed on the shared cluster. */
+export const Ghost = thing('Ghost');
+
+export const installedCrds = [
+  crdOf(Widget),
+  crdOf(Part, ['v1alpha1', 'v1']),
+  crdOf(Global),
+  crdOf(Flat),
+  crdOf(Preset, ['v1'], { phase: { type: 'string', default: 'New' } }),
+];
