@@ -8,6 +8,10 @@ import { UserError } from '../problems.js';
 const shakeClientNode: Plugin = {
   name: 'shake-client-node',
   setup(build) {
+    // node-fetch carries 300 KB of URL parser for versions of Node that had none.
+    build.onResolve({ filter: /^whatwg-url$/ }, ({ importer }) =>
+      /[\\/]node-fetch[\\/]/.test(importer) ? { path: 'node:url', external: true } : undefined,
+    );
     build.onResolve({ filter: /^\.\.?\// }, ({ path, importer, resolveDir }) => {
       const inside = /[\\/]@kubernetes[\\/]client-node[\\/]dist[\\/]/.test(importer) && path.endsWith('.js');
       return inside ? { path: join(resolveDir, path), sideEffects: false } : undefined;
@@ -15,12 +19,14 @@ const shakeClientNode: Plugin = {
   },
 };
 
+const emptyMap = btoa('{"version":3,"sources":[""],"mappings":"A"}');
+
 /** Keeps dependencies out of the source map, which Node reads whole at start-up. */
 const mapOnlyOwnCode: Plugin = {
   name: 'map-only-own-code',
   setup(build) {
     build.onLoad({ filter: /node_modules.*\.[cm]?js$/ }, async ({ path }) => ({
-      contents: `${await readFile(path, 'utf8')}\n//# sourceMappingURL=data:application/json,{"version":3,"sources":[],"mappings":""}`,
+      contents: `${await readFile(path, 'utf8')}\n//# sourceMappingURL=data:application/json;base64,${emptyMap}`,
       loader: 'js',
     }));
   },

@@ -8,7 +8,7 @@ import { ExternalNode } from '../dependents/external-node.js';
 import { KubernetesNode } from '../dependents/kubernetes-node.js';
 import { OwnedObjects } from '../dependents/owned-objects.js';
 import { StateStore } from '../dependents/state-store.js';
-import { Tracking } from '../dependents/tracking.js';
+import { storedNames, Tracking } from '../dependents/tracking.js';
 import type { Index } from '../model/context.js';
 import type { AnyModel, ControllerDefinition } from '../model/definition.js';
 import type { Dependent, ExternalDependent } from '../model/dependent.js';
@@ -160,6 +160,15 @@ export class Assembly {
     const { ownNamespace } = this.host;
     const pinnedTo = this.topology.kind.namespaced ? undefined : ownNamespace;
     const cache = this.#acquire({ kind, labelSelector: tracking.shardSelector, pinnedTo }, false);
-    return new StateStore({ cache, primaries, tracking, ownNamespace, held, visit: (key) => this.#wakers.visit(key) });
+    const dependents = this.nodes.map(({ name, spec }) => storedNames({ name, formerly: spec.formerly }));
+    return new StateStore({
+      dependents,
+      cache,
+      primaries,
+      tracking,
+      ownNamespace,
+      held,
+      visit: (key) => this.#wakers.visit(key),
+    });
   }
 }

@@ -32,7 +32,7 @@ export class ExternalNode implements DependentNode {
   readonly spec: ExternalSpec;
   readonly dependsOn: readonly string[];
   readonly retired: boolean;
-  readonly #names: readonly string[];
+  readonly #storedName: string;
   readonly #code: ExternalDependent<AnyModel, string>;
 
   constructor(name: string, spec: ExternalSpec, code: ExternalDependent<AnyModel, string>) {
@@ -40,7 +40,7 @@ export class ExternalNode implements DependentNode {
     this.spec = spec;
     this.dependsOn = spec.dependsOn ?? [];
     this.retired = spec.retired ?? false;
-    this.#names = storedNames({ name, formerly: spec.formerly });
+    this.#storedName = storedNames({ name })[0]!;
     this.#code = code;
   }
 
@@ -191,11 +191,11 @@ export class ExternalNode implements DependentNode {
   }
 
   async #claims(pass: Pass): Promise<Map<string, Claim>> {
-    return new Map(await pass.state.records<Claim>(this.#names));
+    return new Map(await pass.state.records<Claim>(this.#storedName));
   }
 
   #record(pass: Pass, key: string, claim: Claim | undefined): Promise<void> {
-    return pass.state.record(this.#names, key, claim);
+    return pass.state.record(this.#storedName, key, claim);
   }
 
   #planned(

@@ -13,16 +13,18 @@ interface Sighting {
 /** Records in state which objects of a dependent have existed, so that a missing one can be told from a new one. */
 export class LossGuard {
   readonly #objects: OwnedObjects;
+  readonly #name: string;
 
   constructor(objects: OwnedObjects) {
     this.#objects = objects;
+    this.#name = objects.names[0]!;
   }
 
   /** The titles, by key, of the objects that someone else has deleted. The server confirms both halves of that. */
   async findLost(pass: Pass): Promise<Map<string, string>> {
-    const { cache, spec, names } = this.#objects;
+    const { cache, spec } = this.#objects;
     const lost = new Map<string, string>();
-    await forEachConcurrently(await pass.state.records<Sighting>(names), async ([key, sighting]) => {
+    await forEachConcurrently(await pass.state.records<Sighting>(this.#name), async ([key, sighting]) => {
       const alive = (object: AnyObject | undefined): boolean =>
         object?.metadata.uid === sighting.uid && !object.metadata.deletionTimestamp;
       if (alive(cache.get(keyOf(sighting))) || alive(await pass.client.get(spec.kind, sighting))) return;
@@ -34,7 +36,7 @@ export class LossGuard {
 
   /** Call before making an object. No stale cache may hide its record, or that it went along with its primary. */
   async beforeCreate(pass: Pass, key: string, name: string): Promise<void> {
-    const sighting = (await pass.state.records<Sighting>(this.#objects.names)).get(key);
+    const sighting = (await pass.state.records<Sighting>(this.#name)).get(key);
     // It may only have lost its labels. A conflict makes the caller ask the server, and look for losses again.
     if (sighting?.name === name)
       throw new ApiError(`create ${name}`, { code: 409, message: 'it has been made before' });
@@ -43,15 +45,13 @@ export class LossGuard {
   }
 
   async remember(pass: Pass, key: string, { metadata: { name, namespace, uid } }: AnyObject): Promise<void> {
-    const { names } = this.#objects;
-    const sighting = (await pass.state.records<Sighting>(names)).get(key);
-    if (sighting?.uid !== uid) await pass.state.record(names, key, { name, namespace, uid });
+    const sighting = (await pass.state.records<Sighting>(this.#name)).get(key);
+    if (sighting?.uid !== uid) await pass.state.record(this.#name, key, { name, namespace, uid });
   }
 
   /** Drops the records that fail a test. Call it before a deletion of our own, which must never look like a loss. */
   async keepOnly(pass: Pass, keep: (key: string, uid: string) => boolean): Promise<void> {
-    const { names } = this.#objects;
-    const unwanted = [...(await pass.state.records<Sighting>(names))].filter(([key, { uid }]) => !keep(key, uid));
-    await Promise.all(unwanted.map(([key]) => pass.state.record(names, key, undefined)));
+    const unwanted = [...(await pass.state.records<Sighting>(this.#name))].filter(([key, { uid }]) => !keep(key, uid));
+    await Promise.all(unwanted.map(([key]) => pass.state.record(this.#name, key, undefined)));
   }
 }

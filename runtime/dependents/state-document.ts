@@ -54,16 +54,16 @@ export class StateDocument {
     await this.save();
   }
 
-  /** A dependent's records by key. `names` are its current name and then its former ones. */
-  async records<T>(names: readonly string[]): Promise<ReadonlyMap<string, T>> {
+  /** A dependent's records by key. */
+  async records<T>(dependent: string): Promise<ReadonlyMap<string, T>> {
     await this.#load();
-    return this.#recordsOf(names) as Map<string, T>;
+    return this.#recordsOf([dependent]) as Map<string, T>;
   }
 
   /** Stores or removes one record durably. */
-  async record(names: readonly string[], key: string, value: object | undefined): Promise<void> {
+  async record(dependent: string, key: string, value: object | undefined): Promise<void> {
     await this.#load();
-    const records = this.#recordsOf(names);
+    const records = this.#recordsOf([dependent]);
     if (value) records.set(key, value);
     else if (!records.delete(key)) return;
     await this.save();
@@ -112,6 +112,7 @@ export class StateDocument {
     return result;
   }
 
+  /** Given former names too, it moves their records to the current one. */
   #recordsOf([name, ...former]: readonly string[]): Map<string, unknown> {
     const records = this.#records.get(name!) ?? new Map<string, unknown>();
     for (const old of former) {
@@ -133,6 +134,7 @@ export class StateDocument {
       this.#document = read(documentKey);
       const records = Object.entries(this.#parse(read(recordsKey) ?? '{}') as Record<string, Fields>);
       this.#records = new Map(records.map(([name, byKey]) => [name, new Map(Object.entries(byKey))]));
+      for (const names of this.#store.options.dependents) this.#recordsOf(names);
     }));
   }
 

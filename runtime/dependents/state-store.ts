@@ -17,6 +17,8 @@ export interface StateStoreOptions {
   readonly cache: Cache;
   readonly primaries: Cache;
   readonly tracking: Tracking;
+  /** The names of each dependent in the cluster: the current one, then the former ones. */
+  readonly dependents: readonly (readonly string[])[];
   /** Where the state of a cluster-scoped primary lives. */
   readonly ownNamespace: string;
   /** Whether state must outlive its primary's cleanup, and so carries the finalizer. */

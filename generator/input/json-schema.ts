@@ -1,0 +1,7 @@
+import { z } from 'zod';
+import { configSchema } from './config-schema.js';
+
+/** The JSON Schema of `operator.yaml`, for editors. */
+export function configJsonSchema(): object {
+  return { title: 'crdsmith operator.yaml', ...z.toJSONSchema(configSchema, { target: 'draft-7' }) };
+}
