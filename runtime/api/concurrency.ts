@@ -1,3 +1,5 @@
+import { inspect } from 'node:util';
+
 /** Runs a task for each item, 16 at a time. One failure stops no other; all are thrown together at the end. */
 export async function forEachConcurrently<T>(items: Iterable<T>, task: (item: T) => Promise<unknown>): Promise<void> {
   const all = [...items];
@@ -12,7 +14,8 @@ export async function forEachConcurrently<T>(items: Iterable<T>, task: (item: T)
 
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  const message: unknown = error instanceof Error ? error.message : error;
+  return typeof message === 'string' ? message : inspect(message, { depth: 0, breakLength: Infinity });
 }
 
 /** One error that stands for several, and quotes the first few. */

@@ -41,7 +41,8 @@ export function parseSelector(text = ''): Requirement[] {
 
 /** The clauses of a structured selector. */
 export function requirementsOf(selector: Immutable<LabelSelector>): Requirement[] {
-  for (const { operator } of selector.matchExpressions ?? []) {
+  for (const { key, operator, values } of selector.matchExpressions ?? []) {
+    if (!Array.isArray(values ?? [])) throw new Error(`The values of the selector's "${key}" must be a list`);
     if (!['In', 'NotIn', 'Exists', 'DoesNotExist'].includes(operator)) {
       throw new Error(`"${operator}" is not a selector operator: use In, NotIn, Exists or DoesNotExist`);
     }

@@ -64,7 +64,7 @@ export class Cache {
     this.#fields = fieldMatcher(spec.fieldSelector);
   }
 
-  /** Listeners run in the order of their registration, and must not throw. */
+  /** Listeners run in the order of their registration. */
   onChange(listener: (change: Change) => void): void {
     this.#listeners.push(listener);
   }
@@ -186,7 +186,14 @@ export class Cache {
   }
 
   #emit(change: Change): void {
-    for (const listener of this.#listeners) listener(change);
+    for (const listener of this.#listeners) {
+      // The store has changed already, so whoever were skipped would never hear of it.
+      try {
+        listener(change);
+      } catch (error) {
+        this.#setting.log.error({ err: error }, `Cannot handle a change of ${this.spec.kind.kind} ${change.key}`);
+      }
+    }
   }
 
   #inform(namespace: string): Informer {

@@ -23,9 +23,11 @@ export function redactSecret(text: string, body: unknown): string {
     ? (body as Fields[]).map((x) => x.value)
     : [(body as Fields).data, (body as Fields).stringData];
   const values = leaves(parts).flatMap((value) => [value, Buffer.from(value, 'base64').toString()]);
+  // The server quotes a whole patched Secret that it cannot decode, with values that this request never held.
+  const unquoted = text.replace(/Invalid value: "(?:[^"\\]|\\.)*"/g, 'Invalid value: (hidden)');
   return values
     .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
     .filter((value) => value.length > 2)
     .sort((a, b) => b.length - a.length)
-    .reduce((result, value) => result.replaceAll(value, '(hidden)'), text);
+    .reduce((result, value) => result.replaceAll(value, '(hidden)'), unquoted);
 }

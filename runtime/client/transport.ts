@@ -78,7 +78,7 @@ export class Transport {
   readonly #prefix: string;
   readonly #warnings = new Set<string>();
   readonly #open = new Set<ClientRequest>();
-  #closed = false;
+  readonly #closing = new AbortController();
 
   constructor(config: KubeConfig, options: TransportOptions) {
     this.#options = options;
@@ -94,7 +94,7 @@ export class Transport {
       const identity = await this.#credentials.current();
       request.signal?.throwIfAborted();
       request.guard?.();
-      if (this.#closed) throw new ConnectionError(`Cannot ${request.action}: the client is closed`);
+      if (this.#closing.signal.aborted) throw new ConnectionError(`Cannot ${request.action}: the client is closed`);
       try {
         return await this.#exchange(request, identity);
       } catch (error) {
@@ -103,14 +103,17 @@ export class Transport {
         if (error.code === 401 && attempt === 1) continue;
         const throttled = error.code === 429 || (request.method === 'GET' && error.retryAfter > 0);
         if (!throttled || attempt === tries || request.stream) throw error;
-        await sleep(error.retryAfter || 1000, request.signal ?? new AbortController().signal);
+        await sleep(
+          error.retryAfter || 1000,
+          AbortSignal.any([this.#closing.signal, ...(request.signal ? [request.signal] : [])]),
+        );
       }
     }
   }
 
   /** Ends every request and connection. */
   close(): void {
-    this.#closed = true;
+    this.#closing.abort();
     for (const outgoing of this.#open) outgoing.destroy(new Error('the client is closed'));
     this.#credentials.close();
   }

@@ -140,6 +140,13 @@ export class Controller {
     if (after && (passes(change, filters) || (held(before) && !held(after)))) {
       this.#trigger(key, { change }, change.initial ? 'backlog' : 'fresh');
     }
+    const { labelSelector, fieldSelector } = reconciler.options;
+    if (!after && held(before) && !before!.metadata.deletionTimestamp && (labelSelector || fieldSelector)) {
+      this.assembly.log.warn(
+        { object: key },
+        'It is no longer watched, and keeps its finalizer. To be cleaned up, it has to match again.',
+      );
+    }
     if ((!after || (held(before) && !held(after))) && state?.has(key)) this.queue.add(key, 'backlog');
   }
 
@@ -202,15 +209,18 @@ export class Controller {
       () => {
         pass.log.warn(`Aborting the reconcile after ${timeout / 1000} s. The next one waits until it returns.`);
         pass.interrupt('timeout');
-        turn.release();
       },
       Math.min(timeout, longestDelay),
     );
-    pass.signal.onabort = () => clearTimeout(deadline);
+    // Code that ignores the signal keeps its own primary waiting, and no other.
+    pass.signal.addEventListener('abort', () => (clearTimeout(deadline), turn.release()));
     this.#passes.set(key, pass);
     const startedAt = Date.now();
     const started = performance.now();
-    const ending = await reconcile(pass);
+    const ending = await reconcile(pass).catch((error: unknown): Ending => {
+      pass.log.error({ err: error }, `The reconcile's result cannot be handled: ${messageOf(error)}`);
+      return { retry: true, error };
+    });
     clearTimeout(deadline);
     await this.#account(pass, triggers, ending, startedAt, performance.now() - started);
     this.#passes.delete(key);

@@ -10,8 +10,9 @@ import { statusPatch, type Report } from './status.js';
 const tries = 10;
 
 function wrote(pass: ReconcilePass, before: AnyObject, after: AnyObject): void {
-  // The write was tied to a version that the cache has already announced, so it holds no news but our own.
-  pass.saw(undefined, versionOf(after));
+  // The write was tied to a version that the cache has already announced, so it holds no news but our own. If the
+  // server found nothing to change, the version is still someone else's.
+  if (versionOf(after) !== versionOf(before)) pass.saw(undefined, versionOf(after));
   pass.plan?.push({
     action: 'update',
     kind: after.kind,

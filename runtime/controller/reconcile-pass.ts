@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import { jsonEqual } from '../api/json.js';
 import { describe } from '../api/kind.js';
 import { keyOf, versionOf, type AnyObject } from '../api/object.js';
 import type { ApiClient, Write } from '../client/api-client.js';
@@ -13,7 +14,7 @@ import type { Logger } from '../telemetry/log.js';
 import { runWorkflow, type NodeOutcomes } from '../workflow/workflow.js';
 import type { Assembly } from './assembly.js';
 import { createContext } from './context.js';
-import { versionAfter, type Trigger } from './triggers.js';
+import { isPaused, versionAfter, type Trigger } from './triggers.js';
 
 /** Why a reconcile was cut short. */
 export type Interruption = 'timeout' | 'gone' | 'stopped';
@@ -112,13 +113,21 @@ export class ReconcilePass implements Pass {
   unseenTriggers(retrying: boolean): Trigger[] {
     const written = new Set(retrying ? this.writes.map(({ object }) => object && versionOf(object)) : []);
     return this.deferred.filter(({ relation, change }) => {
-      const version = change && versionAfter(change);
-      return !version || !(this.#seen.has(`${relation ?? ''} ${version}`) || written.has(version));
+      if (!change) return true;
+      const version = versionAfter(change);
+      // The answer to an author's write can carry someone else's edit, which must not wait for the retry.
+      const { before, after } = change;
+      const edited =
+        !relation &&
+        (!jsonEqual(before?.spec, after?.spec) ||
+          before?.metadata.deletionTimestamp !== after?.metadata.deletionTimestamp);
+      return !this.#seen.has(`${relation ?? ''} ${version}`) && (edited || !written.has(version));
     });
   }
 
   confirmPrimary(): Promise<void> {
-    return (this.#confirmation ??= this.#confirm());
+    // Only callers at the same moment share an answer: an old one would say nothing of now.
+    return (this.#confirmation ??= this.#confirm().finally(() => (this.#confirmation = undefined)));
   }
 
   supersede(): never {
@@ -129,6 +138,7 @@ export class ReconcilePass implements Pass {
   async deletePrimary(reason: string): Promise<void> {
     const { kind } = this.assembly.topology;
     const message = `Deleting ${describe(kind, this.primary.metadata)}, because ${reason}`;
+    await this.confirmPrimary();
     this.plan?.push({ action: 'delete', kind: kind.kind, object: keyOf(this.primary.metadata), fields: [] });
     if (!this.plan) this.log.warn(message);
     this.event({ type: 'Warning', reason: 'DependentLost', message });
@@ -155,9 +165,12 @@ export class ReconcilePass implements Pass {
   async #confirm(): Promise<void> {
     const live = await this.rereadPrimary();
     if (!live || live.metadata.deletionTimestamp || !this.assembly.primaries.matches(live)) this.supersede();
-    const { generation } = this.primary.metadata;
-    const ours = [this.primary, ...this.writes.flatMap(({ object }) => object ?? [])].map(versionOf);
-    if (generation === undefined ? !ours.includes(versionOf(live)) : live.metadata.generation !== generation)
-      this.supersede();
+    const { generation, labels, annotations } = this.primary.metadata;
+    const ours =
+      versionOf(live) === versionOf(this.primary) ||
+      this.writes.some(({ object }) => object && versionOf(object) === versionOf(live));
+    const alike =
+      generation !== undefined && jsonEqual([labels, annotations], [live.metadata.labels, live.metadata.annotations]);
+    if (live.metadata.generation !== generation || isPaused(live) || !(ours || alike)) this.supersede();
   }
 }

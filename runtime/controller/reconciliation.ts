@@ -108,7 +108,7 @@ async function report(pass: ReconcilePass, { result, outcomes, holdup, errors: t
   const failure = (all: unknown[]): Holdup => ({ reason: 'ReconcileFailed', message: messageOf(combine(all)) });
   const amendment = errors.length > 0 ? await consultOnError(pass, combine(errors)) : undefined;
   const seen = pass.primary;
-  const both = [result, amendment].flatMap((each) => each ?? []);
+  const both = [result, amendment].flatMap((each) => (each ? [each] : []));
   for (const { requeueAfter } of both) if (requeueAfter !== undefined) pass.wakeWithin(requeueAfter);
   try {
     await writeStatus(pass, {
@@ -127,7 +127,7 @@ async function report(pass: ReconcilePass, { result, outcomes, holdup, errors: t
   return errors;
 }
 
-/** Reconciles or cleans up one primary, reports on it, and says when to come back. It never rejects. */
+/** Reconciles or cleans up one primary, reports on it, and says when to come back. */
 export async function reconcile(pass: ReconcilePass): Promise<Ending> {
   const finding: Finding = { errors: [] };
   try {

@@ -11,13 +11,14 @@ export interface DependentNode extends WorkflowNode<Pass> {
   findLost(pass: Pass): Promise<Map<string, string>>;
 }
 
-/** The outcome for a loss, if there is one, after doing what `onLost` says. */
+/** The outcome for a loss, if there is one, after doing what `onLost` says. What is known not to be `wanted` is no loss. */
 export async function settleLoss(
   pass: Pass,
   spec: DependentSpec,
   lost: ReadonlyMap<string, string>,
+  wanted: ReadonlyMap<string, unknown> = lost,
 ): Promise<Outcome<unknown> | undefined> {
-  const reason = firstOf([...lost.values()].map((title) => `${title} was deleted`));
+  const reason = firstOf([...lost].filter(([key]) => wanted.has(key)).map(([, title]) => `${title} was deleted`));
   if (reason === undefined) return undefined;
   if (spec.onLost === 'deletePrimary') await pass.deletePrimary(reason);
   return { state: 'lost', reason };

@@ -67,7 +67,6 @@ export class ExternalNode implements DependentNode {
   async reconcile(pass: Pass, inputs: Fields): Promise<Outcome<unknown> | Absent> {
     const many = this.spec.many ?? false;
     const lost = await this.findLost(pass);
-    if (lost.size > 0 && this.spec.onLost === 'deletePrimary') return (await settleLoss(pass, this.spec, lost))!;
     const desired = await this.#code.desired(
       pass.primary,
       inputs,
@@ -75,6 +74,8 @@ export class ExternalNode implements DependentNode {
     );
     if (desired === absent) return absent;
     const wanted = desiredByKey(desired, many);
+    const loss = await settleLoss(pass, this.spec, lost, wanted);
+    if (loss && this.spec.onLost === 'deletePrimary') return loss;
     const claims = await this.#claims(pass);
     const members = new Map<string, Member>();
     this.#poll(pass);
@@ -83,10 +84,7 @@ export class ExternalNode implements DependentNode {
       if (!spec) await this.#discard(pass, key, claims.get(key)!, 'unwanted');
       else if (!lost.has(key)) members.set(key, await this.#converge(pass, key, spec, claims.get(key)));
     });
-    return (
-      (await settleLoss(pass, this.spec, new Map([...lost].filter(([key]) => wanted.has(key))))) ??
-      summarize(members, many)
-    );
+    return loss ?? summarize(members, many);
   }
 
   async remove(pass: Pass, removal: Removal): Promise<string | undefined> {

@@ -72,7 +72,7 @@ export class KubernetesNode implements DependentNode {
     // A crash may have come between making an object and recording it.
     for (const object of this.objects.cached(pass.primary)) {
       const key = this.objects.keyOf(object);
-      if (!lost.has(key) && !object.metadata.deletionTimestamp) await this.#guard.remember(pass, key, object);
+      if (!lost.has(key) && !object.metadata.deletionTimestamp) await this.#guard.remember(pass, key, object, false);
     }
     return settleLoss(pass, this.spec, lost);
   }
@@ -81,7 +81,6 @@ export class KubernetesNode implements DependentNode {
     const findings: Findings = new Map();
     for (let round = 1; ; round++) {
       const lost = this.#guard && (await this.findLost(pass));
-      if (lost?.size && this.spec.onLost === 'deletePrimary') return (await settleLoss(pass, this.spec, lost))!;
       const known = this.#known(pass, findings);
       const desired = await this.#code!.desired(
         pass.primary,
@@ -90,6 +89,8 @@ export class KubernetesNode implements DependentNode {
       );
       if (desired === absent) return absent;
       const wanted = desiredByKey(desired, this.spec.many ?? false);
+      const loss = lost && (await settleLoss(pass, this.spec, lost, wanted));
+      if (loss && this.spec.onLost === 'deletePrimary') return loss;
       const manifests = this.#complete(pass, wanted, known);
       const members = new Map<string, Member>();
       const errors: unknown[] = [];
@@ -115,12 +116,7 @@ export class KubernetesNode implements DependentNode {
       if (stale) continue;
       await this.#prune(pass, wanted, manifests, members, known).catch((error: unknown) => errors.push(error));
       const outcome = summarize(members, this.spec.many ?? false);
-      if (errors.length === 0) {
-        return (
-          (lost && (await settleLoss(pass, this.spec, new Map([...lost].filter(([key]) => wanted.has(key)))))) ??
-          outcome
-        );
-      }
+      if (errors.length === 0) return loss ?? outcome;
       const error = combine(errors.sort((a, b) => messageOf(a).localeCompare(messageOf(b))));
       return {
         state: 'failed',
@@ -214,7 +210,7 @@ export class KubernetesNode implements DependentNode {
       pass.wakeWithin(deletionPoll);
       return { title, value: undefined, readiness: object };
     }
-    await this.#guard?.remember(pass, key, object);
+    await this.#guard?.remember(pass, key, object, object.metadata.uid !== current?.metadata.uid);
     const readiness = code.ready
       ? authorReadiness(await code.ready(object, primary, context))
       : readinessOf(object, this.spec.reports);

@@ -1,5 +1,5 @@
 import { forEachConcurrently } from '../api/concurrency.js';
-import { keyOf, type AnyObject } from '../api/object.js';
+import { keyOf, type AnyObject, type ObjectKey } from '../api/object.js';
 import { ApiError } from '../client/errors.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
@@ -35,18 +35,22 @@ export class LossGuard {
   }
 
   /** Call before making an object. No stale cache may hide its record, or that it went along with its primary. */
-  async beforeCreate(pass: Pass, key: string, name: string): Promise<void> {
+  async beforeCreate(pass: Pass, key: string, target: ObjectKey): Promise<void> {
     const sighting = (await pass.state.records<Sighting>(this.#name)).get(key);
     // It may only have lost its labels. A conflict makes the caller ask the server, and look for losses again.
-    if (sighting?.name === name)
-      throw new ApiError(`create ${name}`, { code: 409, message: 'it has been made before' });
+    if (sighting && keyOf(sighting) === keyOf(target))
+      throw new ApiError(`create ${keyOf(target)}`, { code: 409, message: 'it has been made before' });
     if (!(await pass.state.isCurrent())) pass.supersede();
     await pass.confirmPrimary();
   }
 
-  async remember(pass: Pass, key: string, { metadata: { name, namespace, uid } }: AnyObject): Promise<void> {
-    const sighting = (await pass.state.records<Sighting>(this.#name)).get(key);
-    if (sighting?.uid !== uid) await pass.state.record(this.#name, key, { name, namespace, uid });
+  /** Records an object. One that was not `made` just now may be one that we deleted without getting an answer. */
+  async remember(pass: Pass, key: string, { metadata }: AnyObject, made: boolean): Promise<void> {
+    const { name, namespace, uid } = metadata;
+    if ((await pass.state.records<Sighting>(this.#name)).get(key)?.uid === uid) return;
+    const live = made ? metadata : (await this.#objects.reread(pass, { metadata }))?.metadata;
+    if (live?.uid === uid && !live.deletionTimestamp)
+      await pass.state.record(this.#name, key, { name, namespace, uid });
   }
 
   /** Drops the records that fail a test. Call it before a deletion of our own, which must never look like a loss. */

@@ -1,7 +1,7 @@
 import { diffObjects } from '../api/diff.js';
 import { keyOf, versionOf, type AnyObject } from '../api/object.js';
 import { hasCode } from '../client/errors.js';
-import { findGap } from './field-ownership.js';
+import { findGaps, isTaken } from './field-ownership.js';
 import type { LossGuard } from './loss-guard.js';
 import type { Complete } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
@@ -44,6 +44,8 @@ export class ObjectWriter {
     if (!current) return this.#create(pass, key, manifest);
     const obstacle = this.#claim(pass.primary, current);
     if (obstacle) return obstacle;
+    // An orphan deletion leaves children that look ready to adopt. Adopting one would have it collected after all.
+    if (!tracking.owns(pass.primary, current)) await pass.confirmPrimary();
     if (spec.update === 'never' || (await assignment.matches?.(current))) {
       const patch = trackingPatch(current, manifest, pass.primary.metadata.uid, tracking);
       return patch
@@ -55,7 +57,12 @@ export class ObjectWriter {
     const owned =
       manifest.metadata.ownerReferences?.every(({ uid }) => ownerReferences?.some((x) => x.uid === uid)) ?? true;
     if (unchanged && owned && !assignment.matches) {
-      const gap = findGap(manifest, current, tracking.manager);
+      const gaps = findGaps(manifest, current, tracking.manager);
+      const live =
+        gaps.length > 0 && gaps.every(({ empty }) => empty)
+          ? await pass.client.get(spec.kind, current.metadata)
+          : undefined;
+      const gap = gaps.find((each) => !live || isTaken(live, each));
       if (!gap) return current;
       await pass.drifted(this.#objects.name, current, gap);
     }
@@ -94,11 +101,11 @@ export class ObjectWriter {
 
   async #create(pass: Pass, key: string, manifest: Complete): Promise<Written> {
     const { spec, cache } = this.#objects;
-    const { name, namespace } = manifest.metadata;
+    const { namespace } = manifest.metadata;
     if (!cache.covers(namespace)) {
       throw new Error(`the operator does not watch namespace ${namespace}. Set "namespace: any" on the dependent`);
     }
-    await this.#guard?.beforeCreate(pass, key, name);
+    await this.#guard?.beforeCreate(pass, key, manifest.metadata);
     // No stored object is at version 1, so this creates, or fails with a conflict if the name is taken.
     const created = await pass.client.apply(spec.kind, {
       ...manifest,
@@ -133,7 +140,10 @@ export class ObjectWriter {
     }
     await pass.confirmPrimary();
     await this.#guard?.keepOnly(pass, (_, recorded) => recorded !== uid);
-    const remains = await this.#objects.discard(pass, current, 'delete');
+    // Only what is ours can be deleted, so an object that is being adopted has to become ours first.
+    const adoption = trackingPatch(current, manifest, pass.primary.metadata.uid, tracking);
+    const ours = adoption ? await client.patch(spec.kind, current.metadata, adoption) : current;
+    const remains = await this.#objects.discard(pass, ours, 'delete');
     return remains ? 'it is being deleted, to be made again' : this.#create(pass, key, manifest);
   }
 

@@ -1,0 +1,172 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { forEachConcurrently } from '../../runtime/api/concurrency.js';
+import type { Kind } from '../../runtime/api/kind.js';
+import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
+import { findBinaries } from '../../runtime/testing/binaries.js';
+import { ControlPlane } from '../../runtime/testing/control-plane.js';
+import { readManifests } from '../../runtime/testing/installer.js';
+import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
+import { requestToken } from '../../runtime/testing/service-account.js';
+import { TestCluster } from '../../runtime/testing/test-cluster.js';
+import { workshop, type Contender } from './contenders.js';
+
+/** One request, from the API server's audit log. */
+interface Audited {
+  verb: string;
+  requestReceivedTimestamp: string;
+  stageTimestamp: string;
+  stage: string;
+  objectRef?: { name?: string; subresource?: string; apiGroup?: string };
+  responseStatus?: { code: number };
+}
+
+export function benchKind(kind: string, plural: string): Kind {
+  return { apiVersion: 'bench.example.com/v1', kind, plural, namespaced: true };
+}
+
+/** A running contender, observed from outside: through `/proc` and the audit log. */
+export class Run {
+  readonly child: ChildProcess;
+  readonly launched = Date.now();
+  readonly #arena: Arena;
+  requests = 0;
+  writes = 0;
+  /** When its first write arrived. */
+  firstWrite = Infinity;
+  /** When each object's status was last written. */
+  readonly reported = new Map<string, number>();
+
+  constructor(arena: Arena, { command: [program, ...args], env }: Contender, namespace: string) {
+    this.#arena = arena;
+    this.child = spawn(program!, args, {
+      env: { ...process.env, ...env, KUBECONFIG: arena.kubeconfig, WATCH_NAMESPACE: namespace },
+      stdio: ['ignore', 'pipe', 'ignore'],
+    });
+  }
+
+  /** In seconds, user and system. */
+  get cpu(): number {
+    const fields = readFileSync(`/proc/${this.child.pid}/stat`, 'utf8').split(') ')[1]!.split(' ');
+    return (Number(fields[11]) + Number(fields[12])) / 100;
+  }
+
+  /** In megabytes. */
+  get peakRss(): number {
+    return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, 'utf8'))![1]) / 1024;
+  }
+
+  async until(done: () => boolean): Promise<void> {
+    while (!done()) {
+      if (this.child.exitCode !== null || Date.now() - this.launched > 600_000)
+        throw new Error(`${this.child.spawnargs.at(-1)} did not finish`);
+      await delay(100);
+      for (const event of this.#arena.readAudit()) this.#count(event);
+    }
+  }
+
+  /** Waits until it has made a request, and then used next to no CPU for a second. */
+  async untilIdle(): Promise<void> {
+    const samples: number[] = [];
+    await this.until(
+      () => samples.push(this.cpu) > 10 && this.requests > 0 && samples.at(-1)! - samples.at(-11)! <= 0.03,
+    );
+  }
+
+  async kill(): Promise<void> {
+    if (this.child.kill('SIGKILL')) await once(this.child, 'exit');
+    await delay(200);
+    this.#arena.readAudit();
+  }
+
+  #count({ verb, stage, objectRef, responseStatus, requestReceivedTimestamp, stageTimestamp }: Audited): void {
+    if (verb === 'watch' && stage !== 'ResponseStarted') return;
+    this.requests++;
+    if (['get', 'list', 'watch'].includes(verb) || objectRef?.apiGroup === 'authorization.k8s.io') return;
+    this.writes++;
+    this.firstWrite = Math.min(this.firstWrite, Date.parse(requestReceivedTimestamp));
+    if (objectRef?.subresource === 'status' && responseStatus?.code === 200)
+      this.reported.set(objectRef.name!, Date.parse(stageTimestamp));
+  }
+}
+
+/** One API server with an audit log, and without a controller manager, whose watches would take CPU from everyone. */
+export class Arena {
+  readonly cluster: TestCluster;
+  readonly kubeconfig = join(workshop, 'kubeconfig');
+  readonly #controlPlane: ControlPlane;
+  readonly #audit = openSync(join(workshop, 'audit.log'), 'r');
+  #partial = '';
+
+  private constructor(controlPlane: ControlPlane) {
+    this.#controlPlane = controlPlane;
+    this.cluster = new TestCluster(controlPlane.kubeconfig, false);
+  }
+
+  static async open(): Promise<Arena> {
+    const rules = [
+      { level: 'Metadata', users: ['system:serviceaccount:default:bench'], omitStages: ['RequestReceived'] },
+    ];
+    writeFileSync(
+      join(workshop, 'audit.json'),
+      JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules }),
+    );
+    writeFileSync(join(workshop, 'audit.log'), '');
+    const flags = [
+      `--audit-policy-file=${workshop}/audit.json`,
+      `--audit-log-path=${workshop}/audit.log`,
+      '--audit-log-maxsize=10000',
+    ];
+    const controlPlane = new ControlPlane(await findBinaries(), flags);
+    await controlPlane.start();
+    const arena = new Arena(controlPlane);
+    const { cluster } = arena;
+    await cluster.installer.installCrds(readManifests(['test/bench/plain/crds', 'test/bench/fan/crds']));
+    const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' };
+    const subjects = [{ kind: 'ServiceAccount', name: 'bench', namespace: 'default' }];
+    await cluster.apply([
+      { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'bench' } },
+      {
+        apiVersion: 'rbac.authorization.k8s.io/v1',
+        kind: 'ClusterRoleBinding',
+        metadata: { name: 'bench' },
+        roleRef,
+        subjects,
+      },
+    ]);
+    const { server, caFile } = loadKubeConfig(cluster).getCurrentCluster()!;
+    writeKubeconfig(arena.kubeconfig, {
+      cluster: { server, 'certificate-authority': caFile },
+      user: { token: await requestToken(cluster.transport, 'default', 'bench') },
+    });
+    return arena;
+  }
+
+  /** Makes objects named `o00000` and so on. */
+  async populate(kind: Kind, namespace: string, count: number, value: (i: number) => string): Promise<void> {
+    await forEachConcurrently(Array<number>(count).keys(), (i) =>
+      this.cluster.admin.create(kind, {
+        metadata: { name: `o${String(i).padStart(5, '0')}`, namespace },
+        spec: { value: value(i) },
+      }),
+    );
+  }
+
+  readAudit(): Audited[] {
+    const buffer = Buffer.allocUnsafe(1 << 18);
+    for (let length; (length = readSync(this.#audit, buffer)) > 0;)
+      this.#partial += buffer.toString('latin1', 0, length);
+    const lines = this.#partial.split('\n');
+    this.#partial = lines.pop()!;
+    return lines.map((line) => JSON.parse(line));
+  }
+
+  async close(): Promise<void> {
+    closeSync(this.#audit);
+    await this.cluster.stop();
+    await this.#controlPlane.stop();
+  }
+}

@@ -1,0 +1,112 @@
+// Measures crdsmith beside its peers. Usage: npm run bench -- [CRD_FOLDER] [--json] [--only PART] [--peers PATTERN] [--rounds N]
+import { mkdirSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { Arena } from './arena.js';
+import { attempt, crdsmith, installCdk8s, installPeers, workshop } from './contenders.js';
+import { generateWithCdk8s, generateWithCrdsmith } from './generation.js';
+import { backlog, converge, fan, type Figures } from './workloads.js';
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    json: { type: 'boolean' },
+    only: { type: 'string', default: 'peers,scale,fan,generation' },
+    peers: { type: 'string', default: '' },
+    rounds: { type: 'string', default: '3' },
+  },
+});
+const wanted = (part: string): boolean => values.only.split(',').includes(part);
+const results: Record<string, Figures> = {};
+
+/** Runs each case once in each round, and keeps the medians. */
+async function interleave(cases: [name: string, measure: () => Figures | Promise<Figures>][]): Promise<void> {
+  const samples = new Map<string, Figures[]>(cases.map(([name]) => [name, []]));
+  for (let round = 1; round <= Number(values.rounds); round++) {
+    for (const [name, measure] of cases) {
+      samples.get(name)!.push(await measure());
+      console.error(`round ${round}, ${name}: ${JSON.stringify(samples.get(name)!.at(-1))}`);
+    }
+  }
+  for (const [name, all] of samples) {
+    const median = (key: string): number => all.map((figures) => figures[key]!).sort((a, b) => a - b)[all.length >> 1]!;
+    results[name] = Object.fromEntries(Object.keys(all[0]!).map((key) => [key, Number(median(key).toFixed(3))]));
+  }
+}
+
+async function inArena(cases: (arena: Arena) => Parameters<typeof interleave>[0]): Promise<void> {
+  const arena = await Arena.open();
+  await interleave(cases(arena)).finally(() => arena.close());
+}
+
+mkdirSync(workshop, { recursive: true });
+if (wanted('peers')) {
+  const contenders = [crdsmith('plain'), ...(await installPeers(new RegExp(values.peers)))];
+  await inArena((arena) => contenders.map((each) => [each.name, () => converge(arena, each)]));
+}
+if (wanted('scale')) {
+  const plain = crdsmith('plain');
+  await inArena((arena) => [1000, 10_000].map((count) => [`${count} CRs`, () => backlog(arena, plain, count)]));
+}
+if (wanted('fan')) {
+  const hub = crdsmith('fan');
+  const sizes = [
+    [0, 0],
+    [500, 0],
+    [5000, 0],
+    [0, 100],
+    [0, 1000],
+  ] as const;
+  await inArena((arena) =>
+    sizes.map(([spokes, children]) => [
+      `${spokes} referrers, ${children} children`,
+      () => fan(arena, hub, spokes, children),
+    ]),
+  );
+}
+if (wanted('generation') && positionals[0]) {
+  const corpus = resolve(positionals[0]);
+  await interleave([
+    ['generate', () => generateWithCrdsmith(corpus, 1)],
+    ['generate ten times the CRDs', () => generateWithCrdsmith(corpus, 10)],
+    ...(await attempt('cdk8s', installCdk8s)).map((path): [string, () => Figures] => [
+      'cdk8s import',
+      () => generateWithCdk8s(corpus, path),
+    ]),
+  ]);
+} else if (wanted('generation')) console.error('Generation is left out: give a folder of CRDs as an argument.');
+
+const figure = (name: string, key: string): number => results[name]?.[key] ?? NaN;
+const against = (peer: string, key: string, target: number) =>
+  [`${key} against ${peer}`, figure('crdsmith', key) / figure(peer, key), target] as const;
+const net = (name: string): number => figure(name, 'cpu') - figure('0 referrers, 0 children', 'cpu');
+const targets = [
+  against('floor', 'wall', 1.15),
+  against('floor', 'cpu', 1.3),
+  against('client-node', 'cpu', 0.25),
+  against('client-node', 'peakRss', 0.4),
+  against('Java Operator SDK', 'cpu', 0.25),
+  against('Java Operator SDK', 'peakRss', 0.4),
+  against('Java Operator SDK', 'firstReconcile', 0.2),
+  against('controller-runtime', 'wall', 1),
+  against('controller-runtime', 'cpu', 1.25),
+  ['writes on an unchanged restart', figure('crdsmith', 'restartWrites'), 0],
+  ['cpu, 10,000 CRs against 1,000', figure('10000 CRs', 'cpu') / figure('1000 CRs', 'cpu'), 11],
+  [
+    'KB of heap for each CR with its child',
+    (figure('10000 CRs', 'heap') - figure('1000 CRs', 'heap')) / 9000 / 1024,
+    4,
+  ],
+  ['% of the backlog that an edit waits', (100 * figure('10000 CRs', 'editLatency')) / figure('10000 CRs', 'wall'), 2],
+  ['net cpu, 5,000 referrers against 500', net('5000 referrers, 0 children') / net('500 referrers, 0 children'), 11],
+  ['net cpu, 1,000 children against 100', net('0 referrers, 1000 children') / net('0 referrers, 100 children'), 11],
+  ['cpu of generate against cdk8s import', figure('generate', 'cpu') / figure('cdk8s import', 'cpu'), 0.8],
+  ['cpu of generate, ten times the CRDs', figure('generate ten times the CRDs', 'cpu') / figure('generate', 'cpu'), 11],
+] as const;
+const verdicts = targets
+  .filter(([, value]) => !Number.isNaN(value))
+  .map(([measure, value, target]) => ({ measure, value: Number(value.toFixed(2)), target, met: value <= target }));
+const machine = `${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.version}`;
+if (values.json) console.log(JSON.stringify({ machine, results, verdicts }, undefined, 2));
+else for (const table of [[machine], results, verdicts]) console.table(table);

@@ -1,0 +1,100 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { delimiter, join, resolve } from 'node:path';
+import { build } from 'esbuild';
+import { bundleOptions } from '../../generator/commands/bundle.js';
+
+/** A program to measure. */
+export interface Contender {
+  readonly name: string;
+  readonly command: readonly string[];
+  readonly env?: Record<string, string>;
+}
+
+/** Where peers are installed and built. Inside the package, so that `crdsmith` resolves to it. */
+export const workshop = resolve('.crdsmith/bench');
+export const cli = resolve('lib/generator/cli.js');
+
+export function run(cwd: string, program: string, ...args: string[]): void {
+  execFileSync(program, args, { cwd, stdio: ['ignore', 'ignore', 'pipe'] });
+}
+
+function copy(from: string, name: string): string {
+  const folder = join(workshop, name);
+  cpSync(join('test/bench', from), folder, { recursive: true });
+  return folder;
+}
+
+/** Generates and builds one of the two crdsmith projects. It runs with the flags that its image has. */
+export function crdsmith(project: 'plain' | 'fan'): Contender {
+  rmSync(join(workshop, project), { recursive: true, force: true });
+  const folder = copy(project, project);
+  run(folder, process.execPath, cli, 'generate');
+  run(folder, process.execPath, cli, 'build');
+  return { name: 'crdsmith', command: [process.execPath, '--enable-source-maps', join(folder, 'dist/operator.mjs')] };
+}
+
+/** The Node peers are bundled as crdsmith is, so that none pays for loading what it does not use. */
+async function bundled(file: string): Promise<string[]> {
+  const outfile = join(workshop, `${file}.mjs`);
+  await build({
+    ...bundleOptions(process.cwd(), outfile),
+    entryPoints: [`test/bench/peers/${file}.ts`],
+    sourcemap: false,
+  });
+  return [process.execPath, outfile];
+}
+
+const peers: Record<string, () => Promise<Omit<Contender, 'name'>> | Omit<Contender, 'name'>> = {
+  floor: async () => ({ command: await bundled('floor') }),
+  'client-node': async () => ({ command: await bundled('client-node') }),
+  'client-node, reusing connections': async () => ({ command: await bundled('client-node'), env: { REUSE: '1' } }),
+  'controller-runtime'() {
+    const folder = copy('peers/go', 'go');
+    run(folder, 'go', 'mod', 'tidy');
+    run(folder, 'go', 'build', '-buildvcs=false', '-o', 'operator', '.');
+    // This etcd cannot serve streaming lists.
+    return { command: [join(folder, 'operator')], env: { KUBE_FEATURE_WatchListClient: 'false' } };
+  },
+  'Java Operator SDK'() {
+    const folder = copy('peers/java', 'java');
+    run(folder, 'mvn', '-q', '-B', 'compile', 'dependency:build-classpath', '-Dmdep.outputFile=classpath');
+    return {
+      command: [
+        'java',
+        '-cp',
+        join(folder, 'target/classes') + delimiter + readFileSync(join(folder, 'classpath'), 'utf8'),
+        'bench.Main',
+      ],
+    };
+  },
+};
+
+/** Runs an installation, and says so if it fails. */
+export async function attempt<T>(name: string, install: () => T | Promise<T>): Promise<T[]> {
+  console.error(`Preparing ${name}...`);
+  try {
+    return [await install()];
+  } catch (error) {
+    console.error(`${name} is left out, since it cannot be installed: ${(error as Error).message.slice(0, 600)}`);
+    return [];
+  }
+}
+
+/** The peers that can be installed, of those whose name matches. */
+export async function installPeers(pattern: RegExp): Promise<Contender[]> {
+  const installed: Contender[] = [];
+  for (const [name, install] of Object.entries(peers)) {
+    if (pattern.test(name)) installed.push(...(await attempt(name, async () => ({ name, ...(await install()) }))));
+  }
+  return installed;
+}
+
+/** The path of cdk8s's command. */
+export function installCdk8s(): string {
+  const folder = join(workshop, 'cdk8s');
+  mkdirSync(folder, { recursive: true });
+  if (!existsSync(join(folder, 'node_modules/cdk8s-cli')))
+    run(folder, 'npm', 'install', '--prefix', '.', 'cdk8s-cli@2');
+  return join(folder, 'node_modules/cdk8s-cli/bin/cdk8s');
+}

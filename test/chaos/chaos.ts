@@ -1,0 +1,166 @@
+// Runs two replicas of the example under random edits and faults, and has the oracle judge the end state.
+import { setTimeout as delay } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { eventually, startCluster, type Heal } from 'crdsmith/testing';
+import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
+import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
+import { Api } from './api.js';
+import { retainedHeap } from './heap.js';
+import { violations, wrongDeletion } from './oracle.js';
+import { Random } from './random.js';
+import { Replica } from './replica.js';
+import { Workload } from './workload.js';
+
+const { values } = parseArgs({
+  options: {
+    seed: { type: 'string', default: '1' },
+    minutes: { type: 'string', default: '1' },
+    /** Kills no process, goes at a third of the pace, and requires a flat heap. */
+    soak: { type: 'boolean' },
+    /** Runs a broken operator, and succeeds only if the oracle objects. */
+    broken: { type: 'boolean' },
+  },
+});
+const [seed, minutes] = [Number(values.seed), Number(values.minutes)];
+if (!Number.isInteger(seed) || !(minutes > 0 && minutes <= 600))
+  throw new Error('Usage: npm run chaos -- --seed N --minutes M');
+
+const cluster = await startCluster({ crds: 'crds' });
+if (!cluster.hasGarbageCollector)
+  await cluster.stop().then(() => Promise.reject(new Error('Chaos needs kube-controller-manager')));
+const namespace = await cluster.createNamespace();
+const api = new Api(cluster.kubeconfig, namespace);
+const workload = new Workload(api, new Random(seed));
+const random = new Random(-seed);
+const replicas: Replica[] = [];
+const faults = new Map<string, number>();
+const problems: string[] = [];
+const heaps: number[][] = [];
+const healing: Promise<void>[] = [];
+let edits = 0;
+
+/** Empties the proxies' records, judges the deletions among them, and returns the writes. */
+function drainWrites(): string[] {
+  const writes = replicas.flatMap(({ proxy }) => proxy.requests.splice(0)).filter(({ write }) => write);
+  for (const { method, path, body } of writes)
+    if (method === 'DELETE') problems.push(...[wrongDeletion(path, body, workload.lives.values()) ?? []].flat());
+  return writes.map(({ method, path }) => `${method} ${path}`);
+}
+
+async function injectFault(): Promise<void> {
+  const leader = replicas.find(({ leading }) => leading);
+  const replica = random.below(3) > 0 && leader ? leader : random.pick(replicas);
+  const { proxy } = replica;
+  const plural = random.pick([
+    'webpages',
+    'sites',
+    'streamjobs',
+    'streamclusters',
+    'configmaps',
+    'pods',
+    'deployments',
+    'leases',
+    '',
+    '',
+  ]);
+  const some = ({ path }: { path: string }): boolean => path.includes(`/${plural}`);
+  const briefly = (heal: Heal): void => void healing.push(delay(200 + random.below(2000)).then(heal));
+  const restart = (signal: NodeJS.Signals) => (): Promise<void> =>
+    (leader ?? replica).stop(signal).then(() => (leader ?? replica).start());
+  const menu: [name: string, weight: number, act: () => unknown][] = [
+    ['delay', 25, () => briefly(proxy.delay(100 + random.below(1500), some))],
+    ['cut', 20, () => proxy.cut(some)],
+    ['black hole', 10, () => briefly(proxy.blackHole(some))],
+    ['429', 12, () => briefly(proxy.refuse(429, some, 1))],
+    ['500', 12, () => briefly(proxy.refuse(500, some))],
+    ['410', 15, () => (briefly(proxy.refuse(410, (x) => x.watch && some(x))), proxy.cut((x) => x.watch && some(x)))],
+    ['SIGKILL', values.soak ? 0 : 3, restart('SIGKILL')],
+    ['SIGTERM', values.soak ? 0 : 2, restart('SIGTERM')],
+    ['API server restart', 1, () => cluster.restartApiServer(() => api.close())],
+  ];
+  const [name, , act] = random.pick(menu.flatMap((entry) => Array<typeof entry>(entry[1]).fill(entry)));
+  faults.set(name, (faults.get(name) ?? 0) + 1);
+  await act();
+}
+
+async function converge(timeout: number): Promise<string[]> {
+  let found: string[] = [];
+  await eventually(async () => {
+    await cluster.markReady(namespace);
+    found = await violations(api, namespace, workload.lives);
+    if (found.length > 0) await delay(1000).then(() => Promise.reject(new Error('not yet')));
+  }, timeout).catch((error: Error) => found.length > 0 || found.push(error.message));
+  return found;
+}
+
+try {
+  const { token } = loadKubeConfig(cluster).getCurrentUser()!;
+  for (const name of ['a', 'b']) {
+    const proxy = await cluster.startProxy();
+    const kubeconfig = `${cluster.kubeconfig}-${name}`;
+    writeKubeconfig(kubeconfig, {
+      cluster: { server: proxy.url, 'insecure-skip-tls-verify': true },
+      user: { token },
+      namespace,
+    });
+    const program = values.broken ? ['--import', 'tsx', 'test/chaos/broken-operator.ts'] : ['dist/operator.mjs'];
+    replicas.push(new Replica(proxy, [...program, '--kubeconfig', kubeconfig, '--namespaces', namespace]));
+    replicas.at(-1)!.start();
+  }
+  await workload.populate();
+  problems.push(...(await converge(180_000)));
+
+  const pace = values.soak ? 1200 : 400;
+  const start = Date.now();
+  for (let round = 0; Date.now() - start < minutes * 60_000; round++) {
+    const due = delay(pace);
+    for (let i = 0; i < 5; i++, edits++) await workload.step();
+    await injectFault();
+    if (round % 8 === 0) await cluster.markReady(namespace).catch(() => undefined);
+    drainWrites();
+    if (values.soak && Date.now() - start > heaps.length * 30_000)
+      heaps.push(await Promise.all(replicas.map(({ child }) => retainedHeap(child))));
+    await due;
+  }
+  await Promise.all(healing);
+  // After a restart of the API server, the garbage collector can back off for minutes.
+  await cluster.installCrds([]);
+  problems.push(...(await converge(values.broken ? 20_000 : 180_000)));
+  await delay(5000);
+  drainWrites();
+  await delay(5000);
+  problems.push(
+    ...drainWrites().map((write) => `it is not silent: ${write}`),
+    ...replicas.flatMap(({ crashes }) => crashes),
+  );
+} finally {
+  await Promise.all(replicas.map((replica) => replica.stop('SIGKILL')));
+  api.close();
+  await cluster.stop();
+}
+
+if (values.soak) {
+  // The first half warms up: code is compiled, and bounded histories fill.
+  const quarter = Math.ceil(heaps.length / 4);
+  const median = (samples: number[][]): number =>
+    samples.map(([a, b]) => a! + b!).sort((a, b) => a - b)[samples.length >> 1]!;
+  const [earlier, later] = [median(heaps.slice(-2 * quarter, -quarter)), median(heaps.slice(-quarter))];
+  console.log(
+    `Heap of both replicas in MB, every 30 s: ${heaps.map(([a, b]) => ((a! + b!) / 2 ** 20).toFixed(1)).join(' ')}`,
+  );
+  console.log(`The last quarter's median is ${(later / earlier).toFixed(3)} times the third's.`);
+  if (later > earlier * 1.05) problems.push('the heap grows');
+}
+const total = [...faults.values()].reduce((sum, count) => sum + count, 0);
+console.log(
+  `Seed ${seed}: ${edits} edits and ${total} faults (${[...faults]
+    .sort()
+    .map(([name, count]) => `${count} ${name}`)
+    .join(', ')}).`,
+);
+console.log(
+  problems.length > 0
+    ? `The oracle found ${problems.length} violations:\n  ${problems.slice(0, 15).join('\n  ')}`
+    : 'The oracle found no violation.',
+);
+process.exitCode = Number(problems.length > 0 !== !!values.broken);
