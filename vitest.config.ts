@@ -28,6 +28,8 @@ export default defineConfig({
           globalSetup: 'test/cluster/setup/shared-cluster.ts',
         },
       },
+      { test: { ...shared, name: 'package', include: ['test/package/*.test.ts'], testTimeout: 600_000 } },
+      { test: { ...shared, name: 'image', include: ['test/image/*.test.ts'], testTimeout: 600_000 } },
       { test: { ...shared, name: 'example', include: ['generated/**/*.test.ts'] } },
     ],
   },

@@ -68,6 +68,7 @@ function relation(section: RelationRequest['section'], description: string): Com
 relation('dependents', 'add something that the primary owns')
   .option('--many', 'a keyed set')
   .option('--depends-on <names>', 'dependents and references that come first, such as a,b')
+  .option('--update <how>', 'apply, never or recreate')
   .option('--external', 'not a Kubernetes object');
 relation('references', 'add something that the primary names')
   .option('--many', 'several objects')
@@ -99,6 +100,7 @@ withBundling(program.command('image'))
 withCluster(program.command('deploy'))
   .description('apply generated/deploy with kubectl')
   .requiredOption('--image <image>', 'the image to run')
+  .option('--force-conflicts', 'take over fields that another tool has set')
   .action(async (options: { image: string }) => (await import('./commands/deploy.js')).deploy({ root, ...options }));
 
 withCluster(program.command('explain'))

@@ -5,6 +5,7 @@ export { transform, type Transform } from './cache/admission.js';
 export type { Client, DeleteOptions, PatchOperation, Target } from './client/client.js';
 export { ApiError, ConnectionError } from './client/errors.js';
 export type { ListOptions } from './client/list-watch.js';
+export { podTemplate, type PodTemplateParts } from './kinds/pod-template.js';
 export { index } from './model/context.js';
 export type {
   Context,

@@ -23,6 +23,7 @@ export interface RelationRequest {
   readonly many?: boolean | undefined;
   readonly external?: boolean | undefined;
   readonly optional?: boolean | undefined;
+  readonly update?: string | undefined;
   readonly dependsOn?: string | undefined;
 }
 
@@ -53,12 +54,15 @@ export async function addRelation(request: RelationRequest): Promise<void> {
       ? mapperFor(field, isReference ? controller.kind : kind, isReference ? 'primary' : 'object')
       : undefined;
   const mapperPath = `${controller.folder}/mappers/${kebabCase(name)}.ts`;
+  const grants = section === 'dependents' && !!kind && !kind.crd && kind.kind.endsWith('RoleBinding');
   const entry = {
     kind: request.kind,
     external,
     many: request.many || (isReference && mapper?.many) || undefined,
     dependsOn: request.dependsOn?.split(',').map((each) => each.trim()),
     optional,
+    // A binding's role cannot change, so without this a demotion would never take effect.
+    update: request.update ?? (grants ? 'recreate' : undefined),
   };
   const configText = withEntry(readConfigText(root), ['controllers', controller.key, section, name], entry);
   const kept = mapper && existsSync(join(root, 'generated', mapperPath));
@@ -70,8 +74,15 @@ export async function addRelation(request: RelationRequest): Promise<void> {
   });
   console.log(`Added ${name} to ${configFile}.`);
   if (kept) console.log(`generated/${mapperPath} was there already, so --field did not change it.`);
-  if (mapper?.crossesNamespaces)
+  if (grants)
+    console.log('To grant a role, the operator needs "bind" on it. Add that under permissions in operator.yaml.');
+  if (!mapper?.crossesNamespaces || !kind) return;
+  if (controller.kind.namespaced)
     console.log(`${field} can name another namespace. That is refused until you set "namespace: any" on ${name}.`);
+  else if (isReference)
+    console.log(
+      `Whoever can write a ${controller.kind.kind} can have the operator read any ${kind.kind}. Narrow that with a selector, or in the mapper.`,
+    );
 }
 
 /** Writes a starter CRD, lists it in `operator.yaml`, and generates. */

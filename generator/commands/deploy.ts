@@ -9,6 +9,7 @@ import { checkImageName, kubectlFlags, runTool, type ClusterFlags } from './tool
 export interface DeployOptions extends ClusterFlags {
   readonly root: string;
   readonly image: string;
+  readonly forceConflicts?: boolean | undefined;
 }
 
 /** Applies `generated/deploy` with an image. It goes through an overlay, so that no file of the author's changes. */
@@ -25,5 +26,16 @@ export function deploy(options: DeployOptions): void {
     new Templates().render('deploy/overlay.yaml', { name, image }),
   );
   // A client-side apply would copy each CRD into an annotation, for which large ones are too big.
-  runTool('kubectl', [...kubectlFlags(options), 'apply', '--server-side', '-k', overlay], { cwd: root });
+  runTool(
+    'kubectl',
+    [
+      ...kubectlFlags(options),
+      'apply',
+      '--server-side',
+      ...(options.forceConflicts ? ['--force-conflicts'] : []),
+      '-k',
+      overlay,
+    ],
+    { cwd: root },
+  );
 }

@@ -25,8 +25,17 @@ export interface DevCluster {
   stop(): Promise<void>;
 }
 
-function samplesOf(root: string): Unstructured[] {
-  return existsSync(join(root, 'samples')) ? readManifests(join(root, 'samples')) : [];
+/** Applies the samples that have changed since the last time, so that edits made with kubectl stay. */
+function sampleApplier(root: string, installer: Installer): (namespace: string | undefined) => Promise<void> {
+  let applied = new Set<string>();
+  return async (namespace) => {
+    const samples = existsSync(join(root, 'samples')) ? readManifests(join(root, 'samples')) : [];
+    await installer.apply(
+      samples.filter((sample) => !applied.has(canonical(sample))),
+      namespace,
+    );
+    applied = new Set(samples.map(canonical));
+  };
 }
 
 /** A control plane of its own, on which the operator has only the generated rights. */
@@ -38,6 +47,7 @@ export async function localCluster(root: string): Promise<DevCluster> {
       await Promise.all([cluster.markReady().catch(() => undefined), sleep(1000, stopped.signal)]);
   })();
   let installed = '';
+  const applySamples = sampleApplier(root, cluster.installer);
   const watched = ({ namespaces, installNamespace }: Project): readonly string[] =>
     listedNamespaces(namespaces, installNamespace) ?? [];
   return {
@@ -62,7 +72,7 @@ export async function localCluster(root: string): Promise<DevCluster> {
       writeKubeconfig(kubeconfig, { cluster: { server, 'certificate-authority': caFile }, user, namespace });
       return kubectlFlags({ kubeconfig });
     },
-    applySamples: (project) => cluster.apply(samplesOf(root), watched(project)[0]),
+    applySamples: (project) => applySamples(watched(project)[0]),
     async stop() {
       stopped.abort();
       await marking;
@@ -77,6 +87,7 @@ export function namedCluster(root: string, flags: ClusterFlags): DevCluster {
   const namespace = ownNamespace(config);
   const transport = new Transport(config, { log: createLogger('warn') });
   const installer = new Installer(transport, new ApiClient(transport, { fieldManager: 'crdsmith-dev', namespace }));
+  const applySamples = sampleApplier(root, installer);
   return {
     introduction: `Using the context ${flags.context}, at ${config.getCurrentCluster()!.server}.`,
     async prepare({ crds }) {
@@ -85,7 +96,7 @@ export function namedCluster(root: string, flags: ClusterFlags): DevCluster {
       );
       return kubectlFlags(flags);
     },
-    applySamples: async () => void (await installer.apply(samplesOf(root), namespace)),
+    applySamples: () => applySamples(namespace),
     stop: () => Promise.resolve(transport.close()),
   };
 }

@@ -15,9 +15,7 @@ function show(line: string): void {
 export class DevOperator {
   #child: ChildProcess | undefined;
 
-  /** Replaces the running operator, if there is one. */
-  async restart(bundle: string, flags: readonly string[]): Promise<void> {
-    await this.stop();
+  start(bundle: string, flags: readonly string[]): void {
     // Its input closes when `dev` ends, however that happens, and it then ends too.
     const follow = "data:text/javascript,process.stdin.on('end',()=>process.exit()).resume()";
     const args = [

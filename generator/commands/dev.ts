@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { Worker } from 'node:worker_threads';
 import { context as esbuildContext, type BuildContext } from 'esbuild';
 import { messageOf } from '../../runtime/api/concurrency.js';
@@ -23,7 +24,7 @@ function fingerprint(root: string, paths: Iterable<string>): string {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats?.isDirectory()) return `${path} ${stats?.mtimeMs} ${stats?.size}`;
     return readdirSync(path)
-      .filter((name) => /^[^.#].*[^~]$/.test(name))
+      .filter((name) => !/^[.#]|~$|\.test\.ts$/.test(name))
       .map((name) => stamp(join(path, name)))
       .join('\n');
   };
@@ -61,6 +62,12 @@ class DevLoop {
     if (shape || code.includes(true)) await this.#attempt(() => this.#rebuild());
   }
 
+  /** Stops the operator and keeps the cluster. The next step starts it again. */
+  async pause(): Promise<void> {
+    await this.#operator.stop();
+    this.#seen.delete('code');
+  }
+
   async stop(): Promise<void> {
     await Promise.all([this.#operator.stop(), this.#bundler?.dispose(), this.#checker?.terminate()]);
   }
@@ -94,8 +101,9 @@ class DevLoop {
     for (const path of Object.keys(metafile.inputs))
       if (!/node_modules|^generated\//.test(path)) this.#imported.add(path);
     if (this.#imported.size > known) this.#changed('imports', this.#imported);
+    await this.#operator.stop();
     console.log('Starting the operator.');
-    await this.#operator.restart(join(this.#root, bundle), [...this.#flags!, `--explain-port=${this.#explainPort}`]);
+    this.#operator.start(join(this.#root, bundle), [...this.#flags!, `--explain-port=${this.#explainPort}`]);
     // Types are checked on the side, so that they hold up no restart.
     this.#checker = new Worker(new URL('type-check-worker.js', import.meta.url), { workerData: this.#root });
     this.#checker.on('message', (errors: string) => errors && console.log(errors));
@@ -115,17 +123,22 @@ export async function dev(options: ClusterFlags & { readonly root: string }): Pr
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.abort());
   const explainPort = await freePort();
+  const keys = createInterface({ input: process.stdin, terminal: false });
   const loop = new DevLoop(root, cluster, explainPort);
   try {
     console.log(cluster.introduction);
     mkdirSync(dirname(devRecordPath(root)), { recursive: true });
     writeFileSync(devRecordPath(root), JSON.stringify({ pid: process.pid, explainPort }));
+    console.log('Press Enter to pause the operator, such as to try `npm run plan` on an edit. Ctrl-C stops it all.');
+    let paused = false;
+    keys.on('line', () => console.log((paused = !paused) ? 'Paused. Press Enter to go on.' : 'Going on.'));
     while (!stop.signal.aborted) {
-      await loop.step();
+      await (paused ? loop.pause() : loop.step());
       await sleep(pollInterval, stop.signal);
     }
   } finally {
     rmSync(devRecordPath(root), { force: true });
+    keys.close();
     await loop.stop();
     await cluster.stop();
   }

@@ -97,5 +97,7 @@ export async function init({ root }: { readonly root: string }): Promise<void> {
   ];
   console.log([...(written.length > 0 ? [`Set up ${written.join(', ')}.`] : []), ...notes].join('\n'));
   await generate({ root });
-  console.log('Next: npm install, then npm run dev');
+  console.log(
+    `Next: ${existsSync(join(root, 'samples')) ? '' : 'put objects to try in samples/, then '}npm install, then npm run dev`,
+  );
 }

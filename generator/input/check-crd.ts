@@ -101,6 +101,7 @@ export function checkCrd(
   const plural = name(names, 'spec.names.plural', label, 'webpages');
   const scope = name(spec, 'spec.scope', /^(Namespaced|Cluster)$/, 'Namespaced or Cluster');
   if (given !== `${plural}.${group}`) refuse(document.metadata, `metadata.name must be ${plural}.${group}.`);
+  const shortNames = field(names, 'shortNames');
   const listed = field(spec, 'versions');
   const served = (Array.isArray(listed) ? (listed as unknown[]) : []).filter(
     (x) => field(x, 'served') === true,
@@ -137,6 +138,7 @@ export function checkCrd(
     group,
     kind,
     plural,
+    shortNames: Array.isArray(shortNames) ? shortNames.map(String) : undefined,
     namespaced: scope === 'Namespaced',
     versions,
     manifest: deployable(document),

@@ -53,6 +53,7 @@ export interface Crd {
   readonly group: string;
   readonly kind: string;
   readonly plural: string;
+  readonly shortNames: readonly string[] | undefined;
   readonly namespaced: boolean;
   readonly versions: readonly CrdVersion[];
   /** The object to deploy, without what a server added to it. */

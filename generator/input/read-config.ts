@@ -73,6 +73,13 @@ function faultsOf(issue: z.core.$ZodIssue, base: Path, data: unknown): [Path, st
   if (value === undefined) return [[path, `${subject} is missing.`]];
   if (issue.code === 'invalid_value') {
     const choices = issue.values.map(String);
+    if (path.at(-1) === 'namespace')
+      return [
+        [
+          path,
+          '"namespace" can only be any. Name one in the mapper or in desired(), and watch it alone with fieldSelector: metadata.namespace=NAME.',
+        ],
+      ];
     return [
       [
         path,

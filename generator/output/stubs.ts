@@ -1,6 +1,6 @@
 import type { DependentSpec } from '../../runtime/model/topology.js';
 import type { ControllerModel, Project } from '../project/project.js';
-import { literal } from '../source-text.js';
+import { Code, literal } from '../source-text.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
 import { formatCode } from './modules.js';
 import { sampleOf } from './sample.js';
@@ -81,8 +81,9 @@ function controllerStubs(controller: ControllerModel, templates: Templates, bodi
       base: many ? 'BulkDependent' : 'Dependent',
     };
     return stub(`dependents/${file}`, 'dependent', facts, async () => {
+      const placed = spec.kind.namespaced && !kind.namespaced;
       const object = literal({
-        ...(spec.kind.namespaced && !kind.namespaced && { metadata: { namespace: 'default' } }),
+        ...(placed && { metadata: { namespace: new Code('primary.metadata.name') } }),
         ...sampleOf(spec.kind),
       });
       const example = await commented(`return ${many ? `new Map([['key', ${object}]])` : object};`);
@@ -92,6 +93,7 @@ function controllerStubs(controller: ControllerModel, templates: Templates, bodi
         type,
         many,
         example,
+        placed,
         resource,
         kind: spec.kind.kind,
         imports: [...new Set([resource, primary])].join(', '),

@@ -58,7 +58,7 @@ export class HintFinder {
             ? this.#target(stem, kind.crd!.group, /Ref/.test(key.slice(stem.length)))
             : undefined;
         if (target && !declared.includes(target.kind) && !(target.kind === kind.kind && child.type === 'string')) {
-          const command = `add reference ${topology.name} ${names.take(camelCase(stem))} --kind ${this.#table.nameOf(target)} --field ${path}.${key}`;
+          const command = `add reference ${topology.name} ${names.take(camelCase(stem), camelCase(`${path.split('.').at(-1)}.${stem}`).slice(0, 48))} --kind ${this.#table.nameOf(target)} --field ${path}.${key}`;
           if (hints.push({ field: `${path}.${key}`, kind: target.kind, command }) === limit) return hints;
         } else if (path.split('.').length < 4) queue.push([`${path}.${key}`, child.items ?? child]);
       }

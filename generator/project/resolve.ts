@@ -145,6 +145,7 @@ export function resolveProject(
         name,
         formerly,
         kind,
+        shortNames: kind.crd?.shortNames,
         status,
         state: own.state,
         cleanup: own.cleanup,

@@ -1,18 +1,20 @@
-import { transformSchemaObject, type GlobalContext, type SchemaObject } from 'openapi-typescript';
-import type ts from 'typescript';
 import { createRequire } from 'node:module';
+import type * as OpenApi from 'openapi-typescript';
+import type ts from 'typescript';
 import { quote } from '../source-text.js';
 import { objectMeta, type Plain } from './shapes.js';
 
-/** The compiler whose nodes openapi-typescript makes. Importing it as a module would scan all of its source first. */
-const compiler = createRequire(import.meta.resolve('openapi-typescript'))('typescript') as typeof ts;
+// Loaded as CommonJS, since an `import` would first scan the whole compiler for its exports.
+const require = createRequire(import.meta.url);
+const { transformSchemaObject } = require('openapi-typescript') as typeof OpenApi;
+const compiler = createRequire(require.resolve('openapi-typescript'))('typescript') as typeof ts;
 
 const context = {
   defaultNonNullable: false,
   discriminators: { objects: {}, refsHandled: [] },
   injectFooter: [],
   resolve: () => undefined,
-} as unknown as GlobalContext;
+} as unknown as OpenApi.GlobalContext;
 
 /** Stands for a shape's name in the text of a type. No string literal can hold it unescaped. */
 const hole = '\0';
@@ -61,7 +63,10 @@ export class TypePrinter {
     const schema = toOpenApi(plain);
     const id = JSON.stringify(schema);
     if (!this.#texts.has(id))
-      this.#texts.set(id, print(transformSchemaObject(schema as SchemaObject, { path: '#/type', ctx: context })));
+      this.#texts.set(
+        id,
+        print(transformSchemaObject(schema as OpenApi.SchemaObject, { path: '#/type', ctx: context })),
+      );
     return this.#texts.get(id)!.replace(hole, shapeName ?? '');
   }
 }

@@ -49,7 +49,18 @@ export class LoopWatch {
     if (!this.#repeats(`${primary.metadata.uid} ${first.object} ${path}`, hotLoop)) return;
     const changed = triggers[0]?.change?.after;
     const kind = triggers[0] && kindOf(triggers[0]);
-    const manager = changed && kind && (await this.#rival(kind, changed, [], () => false));
+    const manager =
+      changed &&
+      kind &&
+      (await this.#rival(
+        kind,
+        changed,
+        path!
+          .split('[')[0]!
+          .split('.')
+          .map((key) => `f:${key}`),
+        () => false,
+      ));
     const cause = path
       ? `${path} of ${first.object} keeps changing (last written by "${manager}")`
       : 'it keeps asking for a requeue';

@@ -4,6 +4,7 @@ import { safeName } from '../api/names.js';
 import type { AnyObject, DesiredMeta, ObjectKey, OwnerReference } from '../api/object.js';
 import { matchesLabels, parseSelector } from '../api/selector.js';
 import { encodeStringData } from '../client/secrets.js';
+import { TerminalError } from '../model/outcome.js';
 import type { KubernetesSpec } from '../model/topology.js';
 import { annotations, binding, type Tracking } from './tracking.js';
 
@@ -31,9 +32,11 @@ export interface Slot {
 function namespaceFor({ namespace }: DesiredMeta, { primary, spec }: Slot): string | undefined {
   if (!spec.kind.namespaced) return undefined;
   const home = primary.metadata.namespace;
-  if (!namespace && !home) throw new Error('desired() must set metadata.namespace, since the primary has none');
+  if (!namespace && !home) throw new TerminalError('desired() must set metadata.namespace, since the primary has none');
   if (namespace && home && namespace !== home && spec.namespace !== 'any') {
-    throw new Error(`desired() names namespace ${namespace}. Set "namespace: any" on the dependent to allow that`);
+    throw new TerminalError(
+      `desired() names namespace ${namespace}. Set "namespace: any" on the dependent to allow that`,
+    );
   }
   return namespace || home;
 }
@@ -69,7 +72,7 @@ export function complete(desired: Fields, slot: Slot): Complete {
   if (!referenced) notes[annotations.owner] = binding(primary, { name, namespace });
   const labels = { ...given.labels, ...tracking.labelsFor(primary, dependent) };
   if (spec.selector && !matchesLabels(parseSelector(spec.selector), labels)) {
-    throw new Error(`desired() must set labels that match the dependent's selector, ${spec.selector}`);
+    throw new TerminalError(`desired() must set labels that match the dependent's selector, ${spec.selector}`);
   }
   const object = {
     ...(isSecret(spec.kind) ? encodeStringData(desired) : desired),

@@ -1,3 +1,4 @@
+import { messageOf } from '../api/concurrency.js';
 import { diffObjects } from '../api/diff.js';
 import { keyOf, versionOf, type AnyObject } from '../api/object.js';
 import { hasCode } from '../client/errors.js';
@@ -132,10 +133,12 @@ export class ObjectWriter {
       });
       return this.#written(pass, current, applied);
     } catch (error) {
-      if (spec.update !== 'recreate' || !(await this.#onlyAsNew(pass, manifest, error))) throw error;
+      if (!(await this.#onlyAsNew(pass, manifest, error))) throw error;
+      if (spec.update !== 'recreate')
+        throw new Error(`${messageOf(error)}. To have it replaced, set "update: recreate".`, { cause: error });
     }
     if (pass.plan) {
-      this.#plan(pass, 'recreate', current, undefined);
+      this.#plan(pass, 'recreate', current, { ...current, ...manifest, metadata: current.metadata });
       return notYetCreated;
     }
     await pass.confirmPrimary();
@@ -166,14 +169,12 @@ export class ObjectWriter {
     return after;
   }
 
-  #plan(
-    pass: Pass,
-    action: PlannedChange['action'],
-    before: AnyObject | undefined,
-    after: AnyObject | undefined,
-  ): void {
-    const { kind, metadata } = (after ?? before)!;
-    const fields = before && after ? diffObjects(before, after) : [];
+  #plan(pass: Pass, action: PlannedChange['action'], before: AnyObject | undefined, after: AnyObject): void {
+    const { kind, metadata } = after;
+    // What would be made in place of an object has no defaults yet, so only the fields that it sets can be compared.
+    const fields = before
+      ? diffObjects(before, after).filter((x) => action !== 'recreate' || x.after !== undefined)
+      : [];
     const rolls =
       rollingKinds.includes(kind) && (action === 'recreate' || fields.some(({ path }) => podTemplate.test(path)));
     const restartsPods =

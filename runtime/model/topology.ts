@@ -84,6 +84,8 @@ export interface Topology {
   readonly name: string;
   readonly formerly?: readonly string[];
   readonly kind: AnyKind;
+  /** What kubectl also calls the kind. */
+  readonly shortNames?: readonly string[];
   readonly status?: StatusSpec;
   readonly state?: 'configMap' | 'secret';
   readonly cleanup?: 'ordered';

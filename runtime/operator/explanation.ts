@@ -32,7 +32,8 @@ export function explain(selected: Selected, leading: boolean): Explanation {
   const last = reconciles.findLast((note) => note.nodes)?.nodes;
   return {
     controller: controller.name,
-    object: describe(primary, primary.metadata),
+    object:
+      describe(primary, primary.metadata) + (primary.metadata.deletionTimestamp ? ', which is being deleted' : ''),
     workflow: nodes.map(({ name, dependsOn }) => ({
       name,
       state: 'unknown',

@@ -49,7 +49,11 @@ async function resolveChanges(pass: ReconcilePass): Promise<PrimaryPlan['changes
     const idle = change.action === 'update' && change.fields.length === 0 && change.kind !== 'external';
     if (!idle) changes.set(JSON.stringify(change), change);
   }
-  return [...changes.values()].sort((a, b) =>
+  // While its objects change, a primary's status passes through states that say nothing of where it ends up.
+  const all = [...changes.values()];
+  const isStatus = ({ dependent, fields }: PlannedChange): boolean =>
+    !dependent && fields.length > 0 && fields.every(({ path }) => /^status\b/.test(path));
+  return (all.some(({ dependent }) => dependent) ? all.filter((change) => !isStatus(change)) : all).sort((a, b) =>
     `${Number(!a.dependent)}${a.dependent} ${a.object}`.localeCompare(
       `${Number(!b.dependent)}${b.dependent} ${b.object}`,
     ),
@@ -68,10 +72,9 @@ async function planOne({ controller, primary }: Selected): Promise<PrimaryPlan> 
     ...subject,
     changes: await resolveChanges(pass),
     held: heldNodes(pass, outcomes),
-    note:
-      deleting && controller.assembly.reconciler.cleanup
-        ? 'cleanup() would run first, and may hold this up'
-        : undefined,
+    note: deleting
+      ? `it is being deleted already${controller.assembly.reconciler.cleanup ? '; cleanup() would run first, and may hold this up' : ''}`
+      : undefined,
     error: error ? messageOf(error) : moved ? 'it changed while it was being planned; plan it again' : undefined,
   };
 }

@@ -18,7 +18,7 @@ export function selectPrimaries(
   const [type, name, extra] = target?.split('/') ?? [];
   const matching = controllers.filter(({ assembly: { topology } }) => {
     const { kind, plural } = topology.kind;
-    const names = [kind, plural].flatMap((x) => [x, `${x}.${groupOf(topology.kind)}`]);
+    const names = [kind, plural, ...(topology.shortNames ?? [])].flatMap((x) => [x, `${x}.${groupOf(topology.kind)}`]);
     return (
       type === undefined ||
       [topology.name, kebabCase(topology.name), ...names].some((x) => x.toLowerCase() === type.toLowerCase())

@@ -35,12 +35,17 @@ interface Line {
 
 const colours = { debug: 'gray', info: 'green', warn: 'yellow', error: 'red' } as const;
 
-/** Turns a JSON log line into one for people. */
+/** Turns a JSON log line into one for people. Of a stack it shows the author's own frames. */
 export function readable(json: string): string {
   const { time, level, msg, controller, object, reconcileId: _id, err, ...rest } = JSON.parse(json) as Line;
   const fields = Object.entries(rest).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
   const head = [time.slice(11, 23), styleText(colours[level], level.toUpperCase().padEnd(5)), controller, object, msg];
-  const stack = err?.stack && err.type !== 'ApiError' ? `\n${styleText('gray', err.stack)}` : '';
+  const frames =
+    err?.stack?.split('\n').filter((line) => /^\s+at .*\.ts:/.test(line) && !line.includes('node_modules')) ?? [];
+  const stack = frames
+    .slice(0, 5)
+    .map((frame) => `\n${styleText('gray', frame)}`)
+    .join('');
   return `${[...head, ...fields].filter(Boolean).join(' ')}${stack}\n`;
 }
 

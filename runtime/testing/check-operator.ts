@@ -27,6 +27,8 @@ export interface CheckOptions<T, Services = unknown> {
   readonly outside?: () => unknown;
   /** Used in place of what `services.ts` makes. */
   readonly services?: Services;
+  /** Other operators' kinds to give a `Ready` condition, as workloads are marked ready. */
+  readonly markReady?: readonly Kind<unknown>[];
   /** Set it to false if the sample is not meant to become `Ready`. */
   readonly ready?: boolean;
   /** A cluster that has the CRDs. By default one is started, with those in `crds/`. */
@@ -55,11 +57,21 @@ async function converge(trial: Trial, mustBeReady: boolean): Promise<void> {
   await trial.settle();
   await eventually(async () => {
     await trial.settle();
-    const conditions = (field((await trial.primary())?.status, 'conditions') ?? []) as Fields[];
-    const ready = conditions.find(({ type }) => type === 'Ready');
-    if (!mustBeReady || !ready || ready.status === 'True') return;
+    const primary = await trial.primary();
+    const conditions = (field(primary?.status, 'conditions') ?? []) as Fields[];
+    const { controllers = [] } = trial.setting.operator.session ?? {};
+    const nodes = controllers.flatMap(
+      ({ name, assembly }) => assembly.host.history.get(`${name} ${primary?.metadata.uid}`).at(-1)?.nodes ?? [],
+    );
+    const [reason] = [
+      ...conditions.flatMap(({ type, status, message }) =>
+        type === 'Ready' && status !== 'True' ? String(message) : [],
+      ),
+      ...nodes.flatMap(({ name, state, reason }) => (reason && state !== 'inactive' ? `${name}: ${reason}` : [])),
+    ];
+    if (!mustBeReady || reason === undefined) return;
     throw new Error(
-      `The sample is not Ready: ${String(ready.message)}\nAdd what it needs to \`given\`, or pass \`ready: false\`.`,
+      `The sample is not Ready: ${reason}\nAdd what it needs to \`given\` or \`markReady\`, or pass \`ready: false\`.`,
     );
   }, trial.setting.timeout);
 }
@@ -182,7 +194,7 @@ export async function checkOperator<T, S>(
   definition: OperatorDefinition<S>,
   options: CheckOptions<T, NoInfer<S>>,
 ): Promise<void> {
-  const { kind, services, ignore = [], outside, ready = true, timeout = 30_000 } = options;
+  const { kind, services, ignore = [], markReady = [], outside, ready = true, timeout = 30_000 } = options;
   const cluster = options.cluster ?? (await startCluster({ crds: existsSync('crds') ? 'crds' : [] }));
   const proxy = await cluster.startProxy();
   let operator;
@@ -204,7 +216,19 @@ export async function checkOperator<T, S>(
     const sample = { ...options.sample, metadata };
     const uids = new Set(given.map((object) => object.metadata.uid));
     await runSteps(
-      new Trial({ definition, cluster, proxy, operator, kind, sample, given: uids, ignore, outside, timeout }),
+      new Trial({
+        definition,
+        cluster,
+        proxy,
+        operator,
+        kind,
+        sample,
+        given: uids,
+        ignore,
+        outside,
+        markReady,
+        timeout,
+      }),
       ready,
     );
   } finally {

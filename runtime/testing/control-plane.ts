@@ -96,7 +96,7 @@ export class ControlPlane {
       `--kubeconfig=${this.kubeconfig}`,
       '--secure-port=0',
       '--leader-elect=false',
-      '--controllers=garbage-collector-controller,namespace-controller',
+      '--controllers=garbage-collector-controller,namespace-controller,clusterrole-aggregation-controller',
       '--kube-api-qps=500',
       '--kube-api-burst=1000',
     ]);

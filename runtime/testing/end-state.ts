@@ -1,7 +1,7 @@
 import { diffValues } from '../api/diff.js';
 import { digest, field, type Fields } from '../api/json.js';
 import { describe, isSecret, type AnyKind } from '../api/kind.js';
-import type { AnyObject } from '../api/object.js';
+import type { AnyObject, Resource } from '../api/object.js';
 import { ignoreNotFound } from '../client/errors.js';
 import { annotations, labels } from '../dependents/tracking.js';
 import type { ProxiedRequest } from './fault-proxy.js';
@@ -39,12 +39,14 @@ export async function writtenObjects(
     string,
     { apiVersion: string; plural: string; namespace?: string; names: Set<string | undefined> }
   >();
-  for (const { path } of writes) {
+  for (const { method, path, body } of writes) {
     const [, core, grouped, namespace, plural, name] = objectPath.exec(path)!;
     const id = `${core ?? grouped} ${plural} ${namespace}`;
     if (!places.has(id))
       places.set(id, { apiVersion: (core ?? grouped)!, plural: plural!, namespace, names: new Set() });
-    places.get(id)!.names.add(name && decodeURIComponent(name));
+    places
+      .get(id)!
+      .names.add(method === 'POST' ? (JSON.parse(body) as Resource).metadata.name : decodeURIComponent(name!));
   }
   const lists = [...places.values()].map(async ({ apiVersion, plural, namespace, names }) => {
     const kind = await cluster.installer.kindOf({ apiVersion, kind: plural });

@@ -32,7 +32,8 @@ export class Installer {
 
   constructor(transport: Transport, client: ApiClient) {
     this.#transport = transport;
-    this.#client = client;
+    // What is applied here can later be applied with kubectl, and would conflict under another manager.
+    this.#client = client.with({ fieldManager: 'kubectl' });
   }
 
   /** Looks up a kind by its name or its plural. */
@@ -55,11 +56,11 @@ export class Installer {
     };
   }
 
-  /** Applies objects in order. Those that name no namespace go into the given one. */
+  /** Applies objects in order, Namespaces first. Those that name no namespace go into the given one. */
   async apply(objects: readonly Unstructured[], namespace = 'default'): Promise<AnyObject[]> {
     const applied: AnyObject[] = [];
     const kinds = new Map<string, AnyKind>();
-    for (const object of objects) {
+    for (const object of [...objects].sort((a, b) => Number(b.kind === 'Namespace') - Number(a.kind === 'Namespace'))) {
       const id = `${object.apiVersion}/${object.kind}`;
       if (!kinds.has(id)) kinds.set(id, await this.kindOf(object));
       const metadata = { namespace, ...object.metadata, uid: undefined, resourceVersion: undefined };

@@ -135,7 +135,7 @@ export class TestCluster {
       definition,
       { ...options, namespaces, kubeconfig },
       this.admin,
-      options.namespace,
+      namespaces === 'all' ? undefined : options.namespace,
     );
     this.#operators.add(operator);
     return operator;

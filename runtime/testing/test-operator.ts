@@ -1,4 +1,5 @@
 import { pino } from 'pino';
+import type { AnyKind } from '../api/kind.js';
 import { keyOf, versionOf } from '../api/object.js';
 import type { Cache } from '../cache/cache.js';
 import type { ApiClient } from '../client/api-client.js';
@@ -18,8 +19,8 @@ export interface LogLine {
 
 /** How to wait for an operator. */
 export interface SettleOptions {
-  /** Whether to mark workloads ready meanwhile, as nodes would. The default is true. */
-  readonly markReady?: boolean;
+  /** Whether to mark workloads ready meanwhile, as nodes would. The default is true. A list adds other operators' kinds. */
+  readonly markReady?: boolean | readonly AnyKind[];
   /** In milliseconds. The default is 30 s. */
   readonly timeout?: number;
 }
@@ -82,7 +83,9 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
     await eventually(async () => {
       const before = this.#reconciles;
       this.#assertIdle(before - start);
-      const marked = markReady ? await markWorkloadsReady(this.#admin, this.#namespace) : [];
+      const marked = markReady
+        ? await markWorkloadsReady(this.#admin, this.#namespace, markReady === true ? [] : markReady)
+        : [];
       if (marked.length > 0) throw new Error(`The operator has not settled: ${marked.join(', ')} keeps changing`);
       await Promise.all(this.session!.caches.all.map((cache) => this.#assertCurrent(cache)));
       this.#assertIdle(this.#reconciles - start);

@@ -1,3 +1,4 @@
+import { messageOf } from '../api/concurrency.js';
 import type { Fields } from '../api/json.js';
 import { describe, type AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
@@ -22,6 +23,7 @@ export interface TrialSetting {
   readonly given: ReadonlySet<string>;
   readonly ignore: readonly (string | RegExp)[];
   readonly outside: (() => unknown) | undefined;
+  readonly markReady: readonly AnyKind[];
   readonly timeout: number;
 }
 
@@ -69,8 +71,8 @@ export class Trial {
   }
 
   async settle(): Promise<void> {
-    const { operator, timeout } = this.setting;
-    await operator.settled({ timeout });
+    const { operator, timeout, markReady } = this.setting;
+    await operator.settled({ timeout, markReady });
     fail(operator.failures);
   }
 
@@ -98,19 +100,20 @@ export class Trial {
     let seen = 0;
     const hold = proxy.hold(({ write }) => write && seen++ === writes);
     let crashed = false;
-    const restarted = hold.reached.then(async () => {
+    let next = '';
+    const restarted = hold.reached.then(async ({ method, path }) => {
+      next = `${method} ${path.split('?')[0]}`;
       crashed = true;
       await operator.crash();
       await operator.start();
     });
     await action();
     // The order of concurrent writes varies, so this life may have fewer and never get that far.
-    await done().catch((error: unknown) => {
-      if (!crashed) throw error;
-    });
+    const finished = done();
+    await Promise.race([finished, restarted]);
     if (!crashed) return hold.release();
     await restarted;
-    await done();
+    await finished.then(done).catch((error: unknown) => fail([messageOf(error), `The crash came just before ${next}`]));
   }
 
   /** Waits until the sample and all that was made for it are gone. */

@@ -19,6 +19,14 @@ function replicated({ spec, metadata }: AnyObject): Fields {
   };
 }
 
+/** What another operator would report of its resource. */
+function reportedReady({ metadata: { generation: observedGeneration } }: AnyObject): Fields {
+  return {
+    observedGeneration,
+    conditions: [{ ...condition('Ready'), reason: 'MarkedReady', message: '', observedGeneration }],
+  };
+}
+
 const statuses = new Map<AnyKind, (object: AnyObject) => Fields>([
   [Deployment, (object) => ({ ...replicated(object), conditions: [condition('Available')] })],
   [StatefulSet, replicated],
@@ -35,20 +43,28 @@ const statuses = new Map<AnyKind, (object: AnyObject) => Fields>([
 ]);
 
 /** Writes the status that a cluster with nodes would reach to each workload that lacks it, and names those. */
-export async function markWorkloadsReady(client: ApiClient, namespace: string | undefined): Promise<string[]> {
-  const marked = [...statuses].map(async ([kind, statusOf]) => {
-    const objects = await client.list(kind, { namespace });
-    const waiting = objects.filter(
-      (x) => !x.metadata.deletionTimestamp && typeof readinessOf(x, undefined) === 'string',
-    );
-    const writes = waiting.map(async (object) => {
-      const { metadata } = object;
-      await client.patchStatusAt(kind, metadata, metadata.resourceVersion, statusOf(object)).catch((error: unknown) => {
-        if (!isStale(error)) throw error;
+export async function markWorkloadsReady(
+  client: ApiClient,
+  namespace: string | undefined,
+  others: readonly AnyKind[] = [],
+): Promise<string[]> {
+  const marked = [...statuses, ...others.map((kind) => [kind, reportedReady] as const)].map(
+    async ([kind, statusOf]) => {
+      const objects = await client.list(kind, { namespace });
+      const waiting = objects.filter(
+        (x) => !x.metadata.deletionTimestamp && typeof readinessOf(x, 'Ready') === 'string',
+      );
+      const writes = waiting.map(async (object) => {
+        const { metadata } = object;
+        await client
+          .patchStatusAt(kind, metadata, metadata.resourceVersion, statusOf(object))
+          .catch((error: unknown) => {
+            if (!isStale(error)) throw error;
+          });
+        return describe(kind, metadata);
       });
-      return describe(kind, metadata);
-    });
-    return Promise.all(writes);
-  });
+      return Promise.all(writes);
+    },
+  );
   return (await Promise.all(marked)).flat();
 }

@@ -1,8 +1,18 @@
-import { ConfigMap, Deployment, LimitRange, NetworkPolicy, Secret, Service, StatefulSet } from 'crdsmith/kinds';
+import {
+  ClusterRole,
+  ConfigMap,
+  Deployment,
+  LimitRange,
+  NetworkPolicy,
+  Secret,
+  Service,
+  StatefulSet,
+} from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
+import { StreamCluster } from '../../generated/controllers/stream-cluster/model.gen.js';
 import type { Primary, Sketch } from './setup/define.js';
-import { test } from './setup/scene.js';
+import { needsGarbageCollector, test } from './setup/scene.js';
 import { Part } from './setup/test-crds.js';
 
 function workload(container: object = {}, labels: object = { app: 'a' }): object {
@@ -181,6 +191,29 @@ describe.concurrent('deciding whether to write', () => {
     expect((await t.get(LimitRange, 'w-limits'))?.spec?.limits[0]?.default).toEqual({ cpu: '1' });
   });
 
+  test.for(['StreamCluster', 'Part'])('a %s with an empty spec can be applied again', async (kind, { t }) => {
+    await t.widget('w', object({ spec: {} }));
+    const operator = await t.start(mirror(kind, { ready: () => true }));
+    await operator.settled();
+    await t.edit(object({ metadata: { labels: { a: 'b' } }, spec: {} }));
+    expect(await t.writesWhenIdle(operator)).toEqual([]);
+    expect(await t.get<unknown>(kind === 'Part' ? Part : StreamCluster, 'w-it')).toMatchObject({
+      metadata: { labels: { a: 'b' } },
+      spec: {},
+    });
+  });
+
+  test('a role that the operator may not grant is refused with the fix', async ({ t, skip }) => {
+    needsGarbageCollector(skip);
+    await eventually(async () => expect((await t.get(ClusterRole, 'admin'))?.rules?.length).toBeGreaterThan(0));
+    await t.widget(
+      'w',
+      object({ roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'admin' } }),
+    );
+    await t.start(mirror('RoleBinding'));
+    await eventually(async () => expect((await t.ready())?.message).toContain('Give the operator "bind"'));
+  });
+
   test('our own writes wake nobody', async ({ t }) => {
     const operator = await t.start(mirror('ConfigMap'));
     t.proxy.delay(100, ({ write }) => write);
@@ -200,7 +233,7 @@ describe.concurrent('immutable fields', () => {
     await t.edit(set('b'));
     if (update === 'apply')
       await eventually(async () =>
-        expect((await t.ready())?.message).toMatch(/^it: Cannot apply StatefulSet.*Forbidden/),
+        expect((await t.ready())?.message).toMatch(/^it: Cannot apply StatefulSet.*Forbidden.*set "update: recreate"/),
       );
     else await operator.settled();
     expect((await t.get(StatefulSet, 'w-it'))?.spec?.selector.matchLabels).toEqual({

@@ -3,10 +3,14 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { Client } from 'crdsmith';
 import type { FaultProxy } from 'crdsmith/testing';
 import type { TestContext } from 'vitest';
 import { loadKubeConfig } from '../../../runtime/client/kubeconfig.js';
-import { writeKubeconfig } from '../../../runtime/testing/kubeconfig-file.js';
+import { ApiClient } from '../../../runtime/client/api-client.js';
+import { Transport } from '../../../runtime/client/transport.js';
+import { createLogger } from '../../../runtime/telemetry/log.js';
+import { writeKubeconfig, type KubeconfigParts } from '../../../runtime/testing/kubeconfig-file.js';
 import type { Scene } from './scene.js';
 
 type OnFinished = TestContext['onTestFinished'];
@@ -50,4 +54,13 @@ export function sceneFlags(t: Scene, onFinished: OnFinished, proxy: FaultProxy =
     namespace: t.namespace,
   });
   return ['--kubeconfig', path, '--namespaces', t.namespace];
+}
+
+/** A client that reads its kubeconfig from a file, as an operator's does. */
+export function clientFor(parts: KubeconfigParts, onFinished: OnFinished, requestTimeout?: number): Client {
+  const kubeconfig = join(scratch(onFinished), 'kubeconfig');
+  writeKubeconfig(kubeconfig, parts);
+  const transport = new Transport(loadKubeConfig({ kubeconfig }), { log: createLogger('silent'), requestTimeout });
+  onFinished(() => transport.close());
+  return new ApiClient(transport, { fieldManager: 'test', namespace: parts.namespace ?? 'default' }).typed;
 }

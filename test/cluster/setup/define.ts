@@ -10,6 +10,7 @@ import { readConfig } from '../../../generator/input/read-config.js';
 import { resolveProject } from '../../../generator/project/resolve.js';
 import type { DependentContext } from '../../../runtime/model/context.js';
 import type { AnyModel, ControllerDefinition } from '../../../runtime/model/definition.js';
+import { readManifests } from '../../../runtime/testing/installer.js';
 import { crdOf, Ghost, installedCrds, type Thing } from './test-crds.js';
 
 export type Primary = Live<Thing>;
@@ -32,7 +33,9 @@ export interface Sketch extends Entry {
   listeners?: ControllerDefinition['parts']['sources'];
 }
 
-const crds = [...installedCrds, crdOf(Ghost)].map((crd) => checkCrd(crd, 'test', true, () => undefined));
+const crds = [...installedCrds, crdOf(Ghost), ...readManifests('crds')].map((crd) =>
+  checkCrd(crd, 'test', true, () => undefined),
+);
 
 function classOf(members: object, base: abstract new () => object = Object): never {
   return class extends base {

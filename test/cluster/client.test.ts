@@ -1,0 +1,163 @@
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import { connect, type AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { ApiError, ConnectionError, type Client, type Kind } from 'crdsmith';
+import * as kinds from 'crdsmith/kinds';
+import { describe, expect, type TestContext } from 'vitest';
+import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
+import { clientFor, scratch } from './setup/bundle.js';
+import { test, type Scene } from './setup/scene.js';
+import { Widget } from './setup/test-crds.js';
+
+const { ConfigMap, Job } = kinds;
+
+function admin(t: Scene) {
+  const config = loadKubeConfig(t.cluster);
+  const { server, caFile } = config.getCurrentCluster()!;
+  return {
+    cluster: { server, 'certificate-authority': caFile },
+    user: { token: config.getCurrentUser()!.token },
+    namespace: t.namespace,
+  };
+}
+
+function proxied(t: Scene, onFinished: TestContext['onTestFinished'], url = t.proxy.url, timeout?: number): Client {
+  return clientFor({ ...admin(t), cluster: { server: url, 'insecure-skip-tls-verify': true } }, onFinished, timeout);
+}
+
+describe.concurrent('the client', () => {
+  test('has every verb, also for a kind known only at run time', async ({ t, onTestFinished }) => {
+    const client = clientFor(admin(t), onTestFinished);
+    const kind = { ...Widget } as Kind;
+    const made = await client.create(kind, { metadata: { generateName: 'w-', labels: { a: 'b' } }, spec: { a: 1 } });
+    const { name } = made.metadata;
+    await client.apply(kind, { metadata: { name }, spec: { applied: 1 } });
+    await client.patch(kind, { name }, { spec: { a: null, merged: 1 } });
+    await client.patch(kind, made.metadata, [{ op: 'add', path: '/spec/added', value: 1 }]);
+    const latest = await client.patchStatus(Widget, made.metadata, { note: 'x' });
+    await expect(client.replace(kind, made)).rejects.toMatchObject({ code: 409, reason: 'Conflict' });
+    await client.replace(Widget, { ...latest, spec: { ...latest.spec, replaced: 1 } });
+    expect(await client.list(kind, { namespace: t.namespace, labelSelector: 'a in (b)' })).toMatchObject([
+      { spec: { applied: 1, merged: 1, added: 1, replaced: 1 }, status: { note: 'x' } },
+    ]);
+    await client.delete(kind, { name });
+    await client.delete(kind, { name });
+    expect(await client.get(kind, { name })).toBeUndefined();
+  });
+
+  test('never lands a write on a successor', async ({ t }) => {
+    const { client } = t.cluster;
+    const { metadata } = await t.widget();
+    await t.delete(Widget, 'w');
+    const successor = await t.widget();
+    await expect(client.patch(Widget, metadata, { spec: { a: 1 } })).rejects.toThrow(ApiError);
+    await expect(client.patch(Widget, metadata, [{ op: 'add', path: '/spec/a', value: 1 }])).rejects.toThrow(ApiError);
+    await expect(client.patchStatus(Widget, metadata, { a: 1 })).rejects.toThrow(ApiError);
+    await client.delete(Widget, metadata);
+    expect(await t.get(Widget, 'w')).toEqual(successor);
+  });
+
+  test('keeps names as text, and deletes a Job with its Pods', async ({ t, onTestFinished }) => {
+    const client = proxied(t, onTestFinished);
+    for (const name of ['', '..', 'a/b'])
+      await expect(client.delete(ConfigMap, { name })).rejects.toThrow('is not a valid Kubernetes name');
+    expect(await client.get(ConfigMap, { name: 'a?watch=true#x' })).toBeUndefined();
+    await client.delete(Job, { name: 'j' });
+    expect(
+      t.proxy.requests.map(({ path, body }) => [path.split('/').at(-1), body && JSON.parse(body).propagationPolicy]),
+    ).toEqual([
+      ['a%3Fwatch%3Dtrue%23x', ''],
+      ['j', 'Background'],
+    ]);
+  });
+
+  test('waits out Retry-After, has a deadline, and sends no write twice', async ({ t, onTestFinished }) => {
+    const client = proxied(t, onTestFinished);
+    const heal = t.proxy.refuse(429, () => t.proxy.requests.length === 1, 1);
+    await client.create(ConfigMap, { metadata: { name: 'a' } });
+    expect(t.proxy.requests[1]!.at - t.proxy.requests[0]!.at).toBeGreaterThan(990);
+    heal();
+    t.proxy.blackHole();
+    await expect(
+      proxied(t, onTestFinished, t.proxy.url, 500).create(ConfigMap, { metadata: { name: 'b' } }),
+    ).rejects.toThrow(ConnectionError);
+    expect(t.proxy.writes).toHaveLength(3);
+  });
+
+  test('runs an exec plugin once for many requests, and again after a 401', async ({ t, onTestFinished }) => {
+    const folder = scratch(onTestFinished);
+    const [runs, plugin] = [join(folder, 'runs'), join(folder, 'plugin.cjs')];
+    writeFileSync(
+      plugin,
+      `
+      const fs = require('node:fs');
+      fs.appendFileSync(process.argv[2], 'x');
+      const token = fs.readFileSync(process.argv[2], 'utf8') === 'x' ? 'revoked' : process.argv[3];
+      console.log(JSON.stringify({ status: { token, expirationTimestamp: '2999-01-01T00:00:00Z' } }));`,
+    );
+    const parts = admin(t);
+    const client = clientFor(
+      { ...parts, user: { exec: { command: process.execPath, args: [plugin, runs, parts.user.token] } } },
+      onTestFinished,
+    );
+    await Promise.all(Array.from({ length: 16 }, () => client.list(ConfigMap, t)));
+    expect(readFileSync(runs, 'utf8')).toBe('xx');
+  });
+
+  test('tunnels through proxy-url, and keeps the connection', async ({ t, onTestFinished }) => {
+    const parts = admin(t);
+    let tunnels = 0;
+    const proxy = createServer().on('connect', (_, socket) => {
+      tunnels++;
+      const upstream = connect(Number(new URL(parts.cluster.server).port), '127.0.0.1');
+      socket.write('HTTP/1.1 200 OK\r\n\r\n');
+      socket
+        .on('error', () => upstream.destroy())
+        .pipe(upstream.on('error', () => socket.destroy()))
+        .pipe(socket);
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void proxy.close());
+    const client = clientFor(
+      {
+        ...parts,
+        cluster: { ...parts.cluster, 'proxy-url': `http://127.0.0.1:${(proxy.address() as AddressInfo).port}` },
+      },
+      onTestFinished,
+    );
+    for (let i = 0; i < 3; i++) expect(await client.list(ConfigMap, t)).toEqual([]);
+    expect(tunnels).toBe(1);
+  });
+
+  test("keeps the path of the server's URL", async ({ t, onTestFinished }) => {
+    const gateway = createServer((incoming, response) => {
+      if (!incoming.url!.startsWith('/clusters/a/api')) return void response.writeHead(502).end();
+      request(
+        t.proxy.url + incoming.url!.slice('/clusters/a'.length),
+        { headers: incoming.headers, agent: false },
+        (answer) => answer.pipe(response),
+      ).end();
+    });
+    await once(gateway.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void gateway.close());
+    expect(
+      await proxied(t, onTestFinished, `http://127.0.0.1:${(gateway.address() as AddressInfo).port}/clusters/a/`).list(
+        ConfigMap,
+        t,
+      ),
+    ).toEqual([]);
+  });
+
+  test('has built-in kinds that agree with API discovery', async ({ t }) => {
+    // These two groups are newer than the oldest supported server.
+    const stable = Object.values<Kind<unknown>>(kinds).filter(
+      ({ apiVersion, kind }) =>
+        !apiVersion.startsWith('resource.k8s.io') && !/^(IPAddress|ServiceCIDR|VolumeAttributesClass)$/.test(kind),
+    );
+    expect(stable.length).toBeGreaterThan(40);
+    for (const kind of stable)
+      expect(await t.cluster.installer.kindOf(kind)).toEqual({ statusSubresource: false, ...kind });
+  });
+});

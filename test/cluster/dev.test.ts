@@ -1,0 +1,60 @@
+import { appendFileSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ConfigMap } from 'crdsmith/kinds';
+import { eventually } from 'crdsmith/testing';
+import { expect, test } from 'vitest';
+import { TestCluster } from '../../runtime/testing/test-cluster.js';
+import { linkPackages } from '../generator/setup/project.js';
+import { cli, Program, scratch } from './setup/bundle.js';
+import { nothingHappens } from './setup/scene.js';
+
+test('dev follows saved files, survives errors, answers explain, and stops on Ctrl-C', async ({ onTestFinished }) => {
+  const cwd = scratch(onTestFinished);
+  for (const path of ['crds', 'operator.yaml', 'generated', 'samples', 'tsconfig.json'])
+    cpSync(path, join(cwd, path), { recursive: true });
+  linkPackages(cwd);
+  const dev = new Program([cli, 'dev'], onTestFinished, { cwd });
+  const prints = (text: string) => eventually(() => expect(dev.stdout).toContain(text), 90_000);
+  await prints('WebPage default/hello Reconciled in');
+  const cluster = new TestCluster(/KUBECONFIG=(.*)/.exec(dev.stdout)![1]!, false);
+  onTestFinished(() => cluster.stop());
+  const file = join(cwd, 'generated/controllers/web-page/dependents/html.ts');
+  const source = readFileSync(file, 'utf8');
+
+  writeFileSync(file, `${source}}`);
+  await prints('Unexpected "}"');
+  writeFileSync(file, `${source.replace('page.spec.html', "'edited'")}export const wrong: number = 'text';`);
+  await eventually(async () =>
+    expect((await cluster.client.get(ConfigMap, { name: 'hello-html' }))?.data).toEqual({ 'index.html': 'edited' }),
+  );
+  await prints('error TS2322');
+
+  appendFileSync(join(cwd, 'operator.yaml'), '      notes: { kind: Secrit }\n');
+  await prints('Did you mean "Secret"?');
+  writeFileSync(
+    join(cwd, 'operator.yaml'),
+    readFileSync(join(cwd, 'operator.yaml'), 'utf8').replace('Secrit', 'Secret'),
+  );
+  await prints('Fill in generated/controllers/stream-job/dependents/notes.ts');
+
+  const explain = new Program([cli, 'explain', 'streamjob/word-count'], onTestFinished, { cwd });
+  expect([await explain.exited, explain.stdout]).toEqual([0, expect.stringContaining('notes: failed')]);
+  dev.child.stdin!.write('\n');
+  await prints('Paused');
+  writeFileSync(file, source);
+  await nothingHappens();
+  expect((await cluster.client.get(ConfigMap, { name: 'hello-html' }))?.data).toEqual({ 'index.html': 'edited' });
+  dev.child.stdin!.write('\n');
+  await eventually(async () =>
+    expect((await cluster.client.get(ConfigMap, { name: 'hello-html' }))?.data).toEqual({
+      'index.html': '<h1>Hello</h1>',
+    }),
+  );
+  dev.child.kill('SIGINT');
+  expect(await dev.exited).toBe(0);
+});
+
+test('dev never takes the current context', async ({ onTestFinished }) => {
+  const dev = new Program([cli, 'dev', '--kubeconfig', 'any'], onTestFinished);
+  expect([await dev.exited, dev.stderr]).toEqual([1, expect.stringContaining('never uses the current one')]);
+});

@@ -1,0 +1,119 @@
+// These tests restart the API server, or install and remove CRDs, so they have a cluster to themselves.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Operator } from 'crdsmith';
+import { ConfigMap, CustomResourceDefinition, ServiceAccount } from 'crdsmith/kinds';
+import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
+import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
+import { requestToken } from '../../runtime/testing/service-account.js';
+import { clientFor } from './setup/bundle.js';
+import { adminCertificate } from './setup/certificate.js';
+import { define, type Sketch } from './setup/define.js';
+import { Scene } from './setup/scene.js';
+import { crdOf, Ghost, Widget } from './setup/test-crds.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
+const certificate = adminCertificate();
+const echo: Sketch = { reconcile: ({ spec }) => ({ status: { value: spec.value } }) };
+let cluster: TestCluster;
+
+function address(): Record<string, unknown> {
+  const { server, caFile } = loadKubeConfig(cluster).getCurrentCluster()!;
+  return { server, 'certificate-authority': caFile };
+}
+
+beforeAll(async () => {
+  writeFileSync(join(folder, 'ca.crt'), certificate.cert);
+  cluster = await startCluster({ crds: crdOf(Widget), apiServerFlags: [`--client-ca-file=${folder}/ca.crt`] });
+});
+afterAll(() => cluster.stop().then(() => rmSync(folder, { recursive: true })));
+
+test('changes made while the watch was cut are delivered after the API server restarts', async () => {
+  const t = await Scene.on(cluster);
+  await t.widget('w', { value: 'a' });
+  const operator = await t.start({
+    dependents: { map: { kind: 'ConfigMap', desired: () => ({}) } },
+    reconcile: async ({ spec }, { workflow }) => (await workflow(), { status: { value: spec.value } }),
+  });
+  await operator.settled();
+  const heal = t.proxy.refuse(503);
+  t.proxy.cut();
+  await t.edit({ value: 'b' });
+  await t.delete(ConfigMap, 'w-map');
+  await cluster.restartApiServer(heal);
+  await operator.settled({ timeout: 60_000 });
+  expect([(await t.status())?.value, await t.names(ConfigMap)]).toEqual(['b', ['w-map']]);
+});
+
+test('an optional dependent comes and goes with its CRD, and a required one is waited for', async () => {
+  const [t, strict] = [await Scene.on(cluster), await Scene.on(cluster)];
+  await t.widget();
+  const ghost = { kind: 'Ghost', desired: () => ({}), ready: () => true };
+  await t.start({
+    dependents: { ghost: { ...ghost, optional: true } },
+    reconcile: async (_, { workflow }) => ({ status: { ghost: (await workflow()).ghost!.state } }),
+  });
+  const waiting = (await strict.prepare({ dependents: { ghost } })).start();
+  const becomes = (state: string) => eventually(async () => expect((await t.status())?.ghost).toBe(state));
+  await becomes('inactive');
+  await cluster.installCrds(crdOf(Ghost));
+  await becomes('ready');
+  await waiting;
+  await cluster.client.delete(CustomResourceDefinition, { name: 'ghosts.test.example.com' });
+  await becomes('inactive');
+});
+
+test('requests recover when the token file is swapped and the old account is deleted', async ({ onTestFinished }) => {
+  const t = await Scene.on(cluster);
+  const tokenFile = join(folder, 'token');
+  const become = async (name: string) => {
+    await t.create(ServiceAccount, name);
+    writeFileSync(tokenFile, `${await requestToken(cluster.transport, t.namespace, name)}\n`);
+  };
+  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' };
+  await cluster.apply(
+    {
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'RoleBinding',
+      metadata: { name: 'all' },
+      roleRef,
+      subjects: [{ kind: 'Group', name: `system:serviceaccounts:${t.namespace}` }],
+    },
+    t.namespace,
+  );
+  await become('old');
+  const kubeconfig = join(folder, 'kubeconfig');
+  writeKubeconfig(kubeconfig, { cluster: address(), user: { tokenFile: 'token' }, namespace: t.namespace });
+  const stale = clientFor(
+    { cluster: address(), user: { token: await requestToken(cluster.transport, t.namespace, 'old') } },
+    onTestFinished,
+  );
+  const operator = new Operator(define('rotating', { Main: echo }), {
+    kubeconfig,
+    namespaces: 'own',
+    logLevel: 'silent',
+  });
+  onTestFinished(() => operator.stop());
+  await operator.start();
+  await become('new');
+  await t.delete(ServiceAccount, 'old');
+  await eventually(() => expect(stale.list(Widget, t)).rejects.toMatchObject({ code: 401 }));
+  await t.widget('w', { value: 'a' });
+  await eventually(async () => expect((await t.status())?.value).toBe('a'));
+});
+
+test('a client certificate works, and is read again when it has been replaced', async ({ onTestFinished }) => {
+  const user = { 'client-certificate': join(folder, 'client.crt'), 'client-key': join(folder, 'client.key') };
+  const install = ({ cert, key }: typeof certificate) => (
+    writeFileSync(user['client-certificate'], cert),
+    writeFileSync(user['client-key'], key)
+  );
+  install(adminCertificate());
+  const client = clientFor({ cluster: address(), user }, onTestFinished);
+  await expect(client.list(Widget)).rejects.toMatchObject({ code: 401 });
+  install(certificate);
+  await expect(client.list(Widget)).resolves.toBeInstanceOf(Array);
+});

@@ -1,0 +1,106 @@
+import { once } from 'node:events';
+import { ConfigMap, Lease } from 'crdsmith/kinds';
+import { eventually, type FaultProxy } from 'crdsmith/testing';
+import { describe, expect, type TestContext } from 'vitest';
+import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
+import { bundle, Program, sceneFlags } from './setup/bundle.js';
+import { gate, test, type Scene } from './setup/scene.js';
+import { Widget } from './setup/test-crds.js';
+
+const leases = ({ path }: { path: string }) => path.includes('/leases');
+const timings = (lease: string) => [
+  '--leader-elect',
+  `--leader-elect-lease-duration=${lease}`,
+  '--leader-elect-renew-deadline=4s',
+  '--leader-elect-retry-period=400ms',
+];
+
+interface Replica {
+  program: Program;
+  proxy: FaultProxy;
+}
+
+/** Starts two processes of the example, and returns the leader and then the standby. */
+async function replicas(
+  t: Scene,
+  onFinished: TestContext['onTestFinished'],
+  lease = '6s',
+): Promise<[Replica, Replica]> {
+  const start = async (says: string): Promise<Replica> => {
+    const proxy = await t.cluster.startProxy();
+    const program = new Program([bundle, ...sceneFlags(t, onFinished, proxy), ...timings(lease)], onFinished);
+    await eventually(() => expect(program.stderr).toContain(says));
+    return { program, proxy };
+  };
+  await t.create(WebPage, 'p', { spec: { html: 'first' } });
+  return [await start('Leading'), await start('has started')];
+}
+
+async function follows(t: Scene, html: string): Promise<void> {
+  await t.patch(WebPage, 'p', { spec: { html } });
+  await eventually(async () => expect((await t.get(ConfigMap, 'p-html'))?.data).toEqual({ 'index.html': html }));
+}
+
+describe.concurrent('leader election', () => {
+  test('a leader whose Lease calls stall stops writing before the other begins', async ({ t, onTestFinished }) => {
+    const [leader, standby] = await replicas(t, onTestFinished);
+    await follows(t, 'second');
+    expect([standby.proxy.writes, standby.proxy.watches.length > 0]).toEqual([[], true]);
+    leader.proxy.blackHole(leases);
+    await eventually(async () => {
+      await t.patch(WebPage, 'p', { spec: { html: String(performance.now()) } });
+      expect(standby.proxy.writes.length).toBeGreaterThan(5);
+    });
+    expect(leader.proxy.writes.at(-1)!.at).toBeLessThan(standby.proxy.writes[0]!.at);
+    expect(leader.program.stderr).toContain('Lost leadership');
+  });
+
+  test('when Lease calls fail for both and then recover, one leads again', async ({ t, onTestFinished }) => {
+    const both = await replicas(t, onTestFinished);
+    const heals = both.map(({ proxy }) => proxy.refuse(500, leases));
+    await eventually(() => expect(both[0].program.stderr).toContain('Lost leadership'));
+    heals.forEach((heal) => heal());
+    await follows(t, 'second');
+    expect(both.map(({ program }) => program.child.exitCode)).toEqual([null, null]);
+  });
+
+  test.for(['SIGKILL', 'SIGTERM'] as const)(
+    'after %s the standby takes over from warm caches',
+    async (signal, { t, onTestFinished }) => {
+      // Only a release can hand over a Lease of an hour.
+      const [leader, standby] = await replicas(t, onTestFinished, signal === 'SIGTERM' ? '1h' : '6s');
+      const lists = () => standby.proxy.requests.filter(({ path }) => path.includes('limit=')).length;
+      const before = lists();
+      leader.program.child.kill(signal);
+      expect(await leader.program.exited).toBe(signal === 'SIGTERM' ? 0 : null);
+      await follows(t, 'second');
+      expect(lists()).toBe(before);
+      expect((await t.get(Lease, 'example-operator'))?.spec).toMatchObject({
+        leaseTransitions: 1,
+        holderIdentity: expect.stringContaining('_'),
+        renewTime: expect.stringMatching(/\.\d{6}Z$/),
+      });
+    },
+  );
+
+  test('losing the Lease aborts a reconcile, whose writes are then refused', async ({ t }) => {
+    const entered = gate();
+    let refusal: unknown;
+    await t.widget();
+    await t.start(
+      {
+        async reconcile({ metadata }, { signal, client }) {
+          entered.open();
+          await once(signal, 'abort');
+          refusal = await client
+            .patch(Widget, metadata, { spec: { late: true } })
+            .catch((error: Error) => error.message);
+        },
+      },
+      { leaderElection: { retryPeriod: 100 } },
+    );
+    await entered.opened;
+    await t.patch(Lease, t.namespace, { spec: { holderIdentity: 'another' } });
+    await eventually(() => expect(refusal).toContain('lost leadership'));
+  });
+});

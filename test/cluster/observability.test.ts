@@ -1,0 +1,140 @@
+import { ConfigMap, Event } from 'crdsmith/kinds';
+import { eventually } from 'crdsmith/testing';
+import { describe, expect } from 'vitest';
+import { freePort } from '../../runtime/testing/free-ports.js';
+import { cli, Program } from './setup/bundle.js';
+import { test } from './setup/scene.js';
+import { Widget } from './setup/test-crds.js';
+
+describe.concurrent('metrics', () => {
+  test("have controller-runtime's and client-go's names, and name no object", async ({ t }) => {
+    const address = `127.0.0.1:${await freePort()}`;
+    await t.widget('unique-name');
+    const operator = await t.start(
+      { reconcile: (_, { attempt }) => (attempt < 2 ? Promise.reject(new Error('no')) : undefined) },
+      { metricsBindAddress: address, healthProbeBindAddress: address, leaderElection: true },
+    );
+    await operator.settled();
+    const text = await (await fetch(`http://${address}/metrics`)).text();
+    expect(text.split('\n')).toEqual(
+      expect.arrayContaining([
+        'controller_runtime_reconcile_total{controller="Main",result="success"} 1',
+        'controller_runtime_reconcile_errors_total{controller="Main"} 2',
+        'controller_runtime_reconcile_time_seconds_count{controller="Main"} 3',
+        'controller_runtime_max_concurrent_reconciles{controller="Main"} 16',
+        'workqueue_depth{name="Main",controller="Main"} 0',
+        'workqueue_retries_total{name="Main",controller="Main"} 2',
+        'workqueue_queue_duration_seconds_count{name="Main",controller="Main"} 3',
+        'crdsmith_cache_objects{resource="widgets.test.example.com"} 1',
+        `leader_election_master_status{name="${t.namespace}"} 1`,
+        expect.stringMatching(/^rest_client_requests_total\{code="200",method="PATCH",host="127.0.0.1:\d+"\} \d/),
+      ]),
+    );
+    expect(text).not.toContain('unique-name');
+    expect([
+      (await fetch(`http://${address}/readyz`)).status,
+      (await fetch(`http://${address}/explain`)).status,
+    ]).toEqual([200, 404]);
+  });
+});
+
+describe.concurrent('Events', () => {
+  test('failures are counted in one Event, and a flood is cut off', async ({ t }) => {
+    await t.widget('failing');
+    await t.widget('chatty');
+    const operator = await t.start({
+      reconcile({ metadata }, { attempt, event }) {
+        if (metadata.name === 'chatty') for (let i = 0; i < 100; i++) event({ reason: 'Step', message: `step ${i}` });
+        else if (attempt < 3) throw new Error('down');
+      },
+    });
+    await operator.settled();
+    const about = (name: string) =>
+      t.cluster.client.list(Event, { namespace: t.namespace, fieldSelector: `involvedObject.name=${name}` });
+    await eventually(async () =>
+      expect(await about('failing')).toMatchObject([
+        { type: 'Warning', reason: 'ReconcileFailed', message: 'down', count: 3 },
+      ]),
+    );
+    await operator.stop();
+    expect(await about('chatty')).toHaveLength(25);
+  });
+});
+
+describe.concurrent('warnings', () => {
+  test('a fight over a field is named once, with the other manager', async ({ t }) => {
+    await t.widget();
+    const operator = await t.start({
+      dependents: { map: { kind: 'ConfigMap', desired: () => ({ data: { a: 'ours' } }) } },
+    });
+    for (let i = 0; i < 12; i++)
+      await operator.settled().then(() => t.patch(ConfigMap, 'w-map', { data: { a: 'theirs' } }));
+    expect(operator.logs.filter(({ level }) => level === 'warn')).toMatchObject([
+      { field: 'data.a', manager: 'crdsmith-test' },
+    ]);
+  });
+
+  test('a hot loop is named once, with the field', async ({ t }) => {
+    let runs = 0;
+    await t.widget();
+    const operator = await t.start({
+      reconcile: async ({ metadata }, { client }) =>
+        void (++runs < 60 && (await client.patch(Widget, metadata, { spec: { count: runs } }))),
+    });
+    await operator.settled();
+    expect(operator.logs.filter(({ level }) => level === 'warn')).toMatchObject([
+      { field: 'spec.count', manager: `${t.namespace}/main/client`, msg: expect.stringContaining('Hot loop') },
+    ]);
+  });
+});
+
+describe.concurrent('explain', () => {
+  test('shows the tree, triggers, writes, errors and next run, and no Secret value', async ({ t, onTestFinished }) => {
+    const port = await freePort();
+    await t.widget('w', { value: 'hunter2' });
+    const operator = await t.start(
+      {
+        dependents: {
+          secret: { kind: 'Secret', desired: ({ spec }) => ({ stringData: { password: spec.value } }) },
+          slow: { kind: 'ConfigMap', dependsOn: 'secret', desired: () => ({}), ready: () => 'warming up' },
+          last: { kind: 'ConfigMap', dependsOn: ['slow', 'secret'], desired: () => ({}) },
+        },
+        async reconcile({ spec }, { workflow, attempt }) {
+          if (spec.count && attempt === 0) throw new Error('hiccup');
+          await workflow();
+          return { requeueAfter: 3_600_000 };
+        },
+      },
+      { explainPort: port },
+    );
+    await operator.settled();
+    await t.patch({ apiVersion: 'v1', kind: 'Secret', plural: 'secrets', namespaced: true }, 'w-secret', {
+      stringData: { password: 'hunter3' },
+    });
+    await operator.settled();
+    await t.edit({ count: 1 });
+    await operator.settled();
+    const explain = async (...args: string[]) => {
+      const program = new Program([cli, 'explain', ...args, '--port', String(port)], onTestFinished);
+      return { code: await program.exited, text: program.stdout + program.stderr };
+    };
+    const { code, text } = await explain('widget/w');
+    expect(code).toBe(0);
+    expect(text.replaceAll(`${t.namespace}/`, '')).toMatch(
+      new RegExp(
+        [
+          '└─ secret: ready\n   └─ slow: waiting, ConfigMap w-slow: warming up\n      └─ last \\(after secret\\): blocked',
+          'why    Secret w-secret \\(secret\\) updated: data.password\n    wrote  apply Secret w-secret',
+          'why    Widget w updated: spec.count',
+          'error  hiccup',
+          'why    retry',
+          'Next: in 3\\d{3}',
+        ].join('[^]*'),
+      ),
+    );
+    expect(text + (await explain('widgets/w', '--json')).text).not.toMatch(
+      new RegExp(`hunter|${btoa('hunter').slice(0, 8)}`),
+    );
+    expect(await explain('widget/none')).toEqual({ code: 1, text: 'widget/none was not found.\n' });
+  });
+});

@@ -1,0 +1,153 @@
+import type { Kind } from 'crdsmith';
+import { ConfigMap, Deployment, Event, Ingress, Lease, Pod, Secret, Service } from 'crdsmith/kinds';
+import { describe, expect } from 'vitest';
+import { definition } from '../../generated/controllers.gen.js';
+import { Site, WebPage } from '../../generated/controllers/site/model.gen.js';
+import { StreamCluster, StreamJob } from '../../generated/controllers/stream-job/model.gen.js';
+import { planText } from '../../runtime/operator/plan-text.js';
+import { plan, type PrimaryPlan } from '../../runtime/operator/plan.js';
+import { bundle, Program, sceneFlags } from './setup/bundle.js';
+import { define, type Sketch } from './setup/define.js';
+import { Outside } from './setup/outside.js';
+import { test, type Scene } from './setup/scene.js';
+import { Widget } from './setup/test-crds.js';
+
+const kinds: Kind<unknown>[] = [
+  WebPage,
+  Site,
+  StreamCluster,
+  StreamJob,
+  Widget,
+  ConfigMap,
+  Secret,
+  Deployment,
+  Service,
+  Ingress,
+  Pod,
+  Event,
+  Lease,
+];
+
+async function versions(t: Scene): Promise<Map<string, string>> {
+  const lists = await Promise.all(
+    kinds.map(async (kind) =>
+      (await t.cluster.client.list(kind, t)).map(
+        ({ metadata }) => [`${kind.kind} ${t.namespace}/${metadata.name}`, metadata.resourceVersion] as const,
+      ),
+    ),
+  );
+  return new Map(lists.flat());
+}
+
+const planOf = (t: Scene, sketch: Sketch) =>
+  plan(define(t.namespace, { Main: sketch }), {
+    kubeconfig: t.cluster.kubeconfig,
+    namespaces: [t.namespace],
+    leaderElection: true,
+    logLevel: 'silent',
+  });
+
+describe.concurrent('plan', () => {
+  test('exits 2, 0 and 1, moves no resource version, and the real run does what it said', async ({
+    t,
+    onTestFinished,
+  }) => {
+    const run = async (...args: string[]) => {
+      const before = await versions(t);
+      const program = new Program(
+        [bundle, 'plan', ...args, '--leader-elect', ...sceneFlags(t, onTestFinished)],
+        onTestFinished,
+      );
+      const code = await program.exited;
+      expect(await versions(t)).toEqual(before);
+      return { code, text: program.stdout + program.stderr };
+    };
+    await t.cluster.apply('samples', t.namespace);
+    expect(await run('webpage/hello')).toEqual({
+      code: 2,
+      text: expect.stringMatching(
+        /\+ create ConfigMap \S+hello-html \(html\)[^]*\? server is unknown[^]*\? routes is unknown[^]*Planned 1 primary/,
+      ),
+    });
+    expect((await run()).code).toBe(2);
+    const operator = await t.start(definition);
+    await operator.settled().then(() => operator.stop());
+    expect(await run()).toEqual({ code: 0, text: 'Planned 6 primaries: no changes.\n' });
+    expect(await run('gadget')).toEqual({ code: 1, text: expect.stringContaining('The kinds are:') });
+
+    await t.patch(WebPage, 'hello', { spec: { html: 'new', hosts: ['www.example.com'] } });
+    await t.delete(Service, 'docs-intro-service');
+    const { primaries } = JSON.parse((await run('--json')).text) as { primaries: PrimaryPlan[] };
+    const changes = primaries.flatMap((each) => each.changes).filter(({ dependent }) => dependent);
+    expect(changes).toContainEqual(
+      expect.objectContaining({ fields: [{ path: 'data["index.html"]', before: '<h1>Hello</h1>', after: 'new' }] }),
+    );
+    const before = await versions(t);
+    await operator.start().then(() => operator.settled());
+    const after = await versions(t);
+    const done = [...new Set([...before.keys(), ...after.keys()])]
+      .filter((id) => before.get(id) !== after.get(id) && !/^(WebPage|Site) /.test(id))
+      .map((id) => `${!before.has(id) ? 'create' : after.has(id) ? 'update' : 'delete'} ${id}`);
+    expect(changes.map(({ action, kind, object }) => `${action} ${kind} ${object}`).sort()).toEqual(done.sort());
+    expect(done).toHaveLength(3);
+  });
+
+  test('masks Secrets, marks restarts, and calls nothing that changes the outside', async ({ t }) => {
+    const outside = new Outside();
+    const labels = { a: 'b' };
+    let cleanups = 0;
+    const sketch: Sketch = {
+      state: 'configMap',
+      dependents: {
+        secret: { kind: 'Secret', desired: ({ spec }) => ({ stringData: { password: spec.value } }) },
+        server: {
+          kind: 'Deployment',
+          desired: ({ spec }) => ({
+            spec: {
+              selector: { matchLabels: labels },
+              template: { metadata: { labels }, spec: { containers: [{ name: 'c', image: `v${spec.count}` }] } },
+            },
+          }),
+        },
+        account: outside.dependent(),
+      },
+      async reconcile({ spec }, context) {
+        if (context.dryRun) await context.client.apply(ConfigMap, { metadata: { name: 'side' } });
+        await (context.state as { set(x: unknown): Promise<void> }).set(spec.count);
+        context.event({ reason: 'Seen', message: 'seen' });
+        await context.workflow();
+      },
+      onCleanup: () => void cleanups++,
+    };
+    for (const name of ['w', 'doomed']) await t.widget(name, { value: 'hunter2', count: 1 });
+    const operator = await t.start(sketch);
+    await operator.settled().then(() => operator.stop());
+    await t.edit({ value: 'hunter3', count: 2 });
+    await t.delete(Widget, 'doomed');
+    await t.widget('fresh', { value: 'hunter4', count: 1 });
+    const before = await versions(t);
+    const plans = await planOf(t, sketch);
+    const text = planText(plans).replaceAll(`${t.namespace}/`, '');
+    for (const line of [
+      'data.password: (hidden) -> (hidden)',
+      'update Deployment w-server (server), which restarts Pods',
+      '~ update external account',
+      '- delete external account',
+      '+ create external account',
+      '+ create ConfigMap side',
+      'cleanup() would run first',
+    ]) {
+      expect(text).toContain(line);
+    }
+    expect(JSON.stringify(plans)).not.toMatch(new RegExp(`hunter|${btoa('hunter')}`));
+    expect([await versions(t), outside.calls, cleanups]).toEqual([before, ['create', 'create'], 0]);
+  });
+
+  test("reports a primary's error, and ends on a missing CRD", async ({ t }) => {
+    await t.widget();
+    expect(await planOf(t, { reconcile: () => Promise.reject(new Error('bug')) })).toMatchObject([{ error: 'bug' }]);
+    await expect(planOf(t, { references: { ghost: { kind: 'Ghost', map: () => undefined } } })).rejects.toThrow(
+      'Install the CRD',
+    );
+  });
+});

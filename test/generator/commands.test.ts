@@ -1,0 +1,144 @@
+import { spawnSync } from 'node:child_process';
+import { resolve } from 'node:path';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { addCrd, addRelation } from '../../generator/commands/add.js';
+import { init } from '../../generator/commands/init.js';
+import { crd, exampleCrds, object, project } from './setup/inputs.js';
+
+beforeEach(() => void vi.spyOn(console, 'log').mockImplementation(() => undefined));
+afterEach(() => void vi.restoreAllMocks());
+
+function crdsmith(cwd: string, ...args: string[]): [number | null, string] {
+  const { status, stdout, stderr } = spawnSync(process.execPath, [resolve('lib/generator/cli.js'), ...args], {
+    cwd,
+    encoding: 'utf8',
+    env: { PATH: '' },
+  });
+  return [status, stdout + stderr];
+}
+
+test('the command has help, a version and exit codes, and names a missing tool', () => {
+  const { root } = project();
+  expect(crdsmith(root, '--version')).toEqual([0, expect.stringMatching(/^\d+\.\d+\.\d+/)]);
+  expect(crdsmith(root, '--help')).toEqual([0, expect.stringContaining('generate')]);
+  expect(crdsmith(root, 'generat')).toEqual([1, expect.stringContaining('Did you mean generate?')]);
+  expect(crdsmith(root, 'generate')).toEqual([1, expect.stringMatching(/^No CRD found[^\n]*\n$/)]);
+  expect(crdsmith(root, 'build')).toEqual([1, expect.stringContaining('Run `npm run generate` first')]);
+  expect(crdsmith(root, 'image', '--tag', 'a:1')).toEqual([1, expect.stringContaining('docker is not on PATH')]);
+  expect(crdsmith(root, 'deploy', '--image', 'a b')).toEqual([1, expect.stringContaining('is not an image name')]);
+});
+
+test('init keeps what is there, writes a starter that compiles, and changes nothing the second time', async () => {
+  const made = project({
+    'README.md': 'Mine',
+    '.gitignore': '/dist',
+    'package.json': { name: '@team/My_Operator', scripts: { start: 'mine', test: 'echo "Error: no test specified"' } },
+  });
+  await init(made);
+  const { scripts, type } = JSON.parse(made.read('package.json'));
+  expect([type, scripts.start, scripts.prestart, scripts.test, scripts.generate]).toEqual([
+    'module',
+    'mine',
+    undefined,
+    'vitest run',
+    'crdsmith generate',
+  ]);
+  expect([made.read('README.md'), made.read('.gitignore')]).toEqual(['Mine', '/dist\nnode_modules/\n.crdsmith/\n']);
+  expect(made.read('operator.yaml')).toContain('name: my-operator');
+  expect(made.compile()).toEqual([]);
+  const before = made.snapshot();
+  await init(made);
+  expect(made.snapshot()).toEqual(before);
+});
+
+test('add keeps comments, fills in mappers that compile, and changes nothing on a fault', async () => {
+  const text = { type: 'string' };
+  const link = object({ name: text, namespace: text }, { required: ['name'] });
+  const spec = object({
+    one: text,
+    'odd-name': link,
+    list: { type: 'array', items: text },
+    deep: {
+      type: 'array',
+      items: object({ links: { type: 'array', items: link }, maybe: { ...text, nullable: true } }),
+    },
+    count: { type: 'integer' },
+  });
+  const made = project({
+    ...exampleCrds,
+    'crds/a.json': crd('Thing', object({ spec })),
+    'operator.yaml':
+      '# top\r\ncontrollers:\r\n    # above\r\n    WebPage: # beside\r\n    Site: { dependents: { a: { kind: Pod, dependsOn: [] } } } # after\r\n',
+  });
+  const { root } = made;
+  await addRelation({ root, section: 'dependents', controller: 'webpage', name: 'html', kind: 'ConfigMap' });
+  await addRelation({
+    root,
+    section: 'references',
+    controller: 'StreamJob',
+    name: 'cluster',
+    kind: 'StreamCluster',
+    field: 'spec.clusterName',
+  });
+  await addRelation({
+    root,
+    section: 'referrers',
+    controller: 'StreamCluster',
+    name: 'jobs',
+    kind: 'StreamJob',
+    field: '.spec.clusterName',
+  });
+  for (const [i, field] of ['one', 'odd-name', 'list', 'deep[].links', 'deep.maybe'].entries()) {
+    await addRelation({
+      root,
+      section: 'references',
+      controller: 'Thing',
+      name: `r${i}`,
+      kind: 'Secret',
+      field: `spec.${field}`,
+    });
+  }
+  await addCrd({ root, kind: 'Policy' });
+  expect(made.read('operator.yaml')).toMatch(
+    /^# top\r\n[^]*# above[^]*# beside[^]*\r\n {12}html: \{ kind: ConfigMap \}[^]*dependsOn: \[\] .*# after[^]*r2: \{ kind: Secret, many: true \}[^]*Policy: \{\}/,
+  );
+  expect(made.read('crds/policies.yaml')).toContain('name: policies.demo.example.com');
+  expect(made.read('generated/controllers/stream-job/mappers/cluster.ts')).toContain(
+    '(primary) => ({ name: primary.spec.clusterName });',
+  );
+  expect(made.compile()).toEqual([]);
+
+  const before = made.snapshot();
+  const refused = (request: object) =>
+    expect(addRelation({ root, section: 'references', controller: 'Thing', name: 'x', kind: 'Secret', ...request }))
+      .rejects;
+  await refused({ field: 'spec.onee' }).toThrow('Thing has no field spec.onee. Did you mean "one"?');
+  await refused({ field: 'spec.count' }).toThrow('is not a name');
+  await refused({ controller: 'Thng' }).toThrow('Did you mean "Thing"?');
+  await refused({ name: 'r0' }).toThrow('already has "r0"');
+  await refused({ section: 'dependents', dependsOn: 'nothing' }).toThrow('"nothing" is not a dependent');
+  await expect(addCrd({ root, kind: 'Other', group: 'no_dots' })).rejects.toThrow('spec.group');
+  expect(made.snapshot()).toEqual(before);
+});
+
+test('on first seeing a CRD, generate points out up to five likely references, whose commands work', async () => {
+  const link = object({ name: { type: 'string' } });
+  const fields = Object.fromEntries(
+    ['secretRef', 'tlsSecretRef', 'configMapRef', 'webPageRef', 'aSecretRef', 'bSecretRef'].map((key) => [key, link]),
+  );
+  const made = project({
+    ...exampleCrds,
+    'crds/a.json': crd('Thing', object({ spec: object({ displayName: { type: 'string' }, ...fields }) })),
+  });
+  const commands = [...(await made.generate()).matchAll(/npx crdsmith (.*)/g)].map(([, command]) => command!);
+  expect(commands).toHaveLength(6);
+  expect(commands.slice(0, 2)).toEqual([
+    'add reference StreamJob cluster --kind StreamCluster --field spec.clusterName',
+    'add reference Thing secret --kind Secret --field spec.secretRef',
+  ]);
+  expect(made.list('generated').filter((path) => path.includes('mappers'))).toEqual([]);
+  expect(crdsmith(made.root, ...commands[4]!.split(' '))).toEqual([
+    0,
+    expect.not.stringContaining('look like references'),
+  ]);
+});

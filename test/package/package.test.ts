@@ -1,0 +1,112 @@
+// Installs the package as a user would, outside the checkout.
+import { execFile } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { eventually, startCluster } from 'crdsmith/testing';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Program } from '../cluster/setup/bundle.js';
+import { blocksOf } from '../generator/setup/pages.js';
+
+const base = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^npm_(package|lifecycle|config_(local_)?prefix)|^VITEST/i.test(name),
+  ),
+);
+let tarball: string;
+
+async function sh(cwd: string, command: string): Promise<string> {
+  mkdirSync(cwd, { recursive: true });
+  const run = promisify(execFile)('sh', ['-ec', command], { cwd, env: { ...env, KUBECONFIG: '/nonexistent' } });
+  return (await run.catch((error) => Promise.reject(new Error(`${error.message}${error.stdout}`)))).stdout;
+}
+
+async function reconciles(
+  cwd: string,
+  kind: string,
+  plural: string,
+  name: string,
+  status: object,
+  onFinished: ConstructorParameters<typeof Program>[1],
+): Promise<void> {
+  const cluster = await startCluster({ crds: join(cwd, 'crds') });
+  onFinished(() => cluster.stop());
+  await cluster.apply(join(cwd, 'samples'));
+  new Program(['dist/operator.mjs'], onFinished, { cwd, env: { KUBECONFIG: cluster.kubeconfig } });
+  const descriptor = { apiVersion: 'example.com/v1', kind, plural, namespaced: true };
+  await eventually(async () =>
+    expect(await cluster.client.get(descriptor, { name })).toMatchObject({
+      status: { ...status, conditions: [{ type: 'Ready', status: 'True' }] },
+    }),
+  );
+}
+
+beforeAll(async () => {
+  await sh('.', `npm pack --pack-destination '${base}'`);
+  tarball = join(base, readdirSync(base)[0]!);
+});
+afterAll(() => rmSync(base, { recursive: true, force: true }));
+
+test('the package holds none of the example', async () => {
+  const folders = new Set(
+    (await sh(base, `tar -tzf '${tarball}'`))
+      .trim()
+      .split('\n')
+      .map((path) =>
+        path
+          .split('/')
+          .slice(1, path.includes('/lib/') ? 3 : 2)
+          .join('/'),
+      ),
+  );
+  expect([...folders].sort()).toEqual([
+    'LICENSE',
+    'README.md',
+    'docs',
+    'lib/generator',
+    'lib/runtime',
+    'operator.schema.json',
+    'package.json',
+    'templates',
+  ]);
+});
+
+test('the tutorial works from the tarball, and compiles under the newest TypeScript', async ({ onTestFinished }) => {
+  const cwd = join(base, 'tutorial');
+  for (const { language, path, text } of blocksOf('docs/tutorial.md')) {
+    // `npm run test:image` follows the last block, which needs a registry and a cluster.
+    if (language === 'sh' && !text.includes('npm run image')) await sh(cwd, text.replace(/\/path\/to\/\S+/, tarball));
+    if (!path) continue;
+    mkdirSync(dirname(join(cwd, path)), { recursive: true });
+    writeFileSync(join(cwd, path), text);
+  }
+  await reconciles(cwd, 'Greeting', 'greetings', 'world', { text: 'Bonjour, world!' }, onTestFinished);
+  await sh(join(base, 'newest'), 'npm install --prefix . typescript@latest');
+  await sh(cwd, `'${base}/newest/node_modules/.bin/tsc' -p .`);
+  await sh('.', `'${base}/newest/node_modules/.bin/tsc' -p test/package/tsconfig.example.json`);
+});
+
+test('an empty folder becomes a working operator from a git URL', async ({ onTestFinished }) => {
+  const cwd = join(base, 'from-git');
+  await sh(
+    cwd,
+    `npm init -y; npm install 'git+file://${resolve('.')}'; npx crdsmith init; npm install; npm run generate -- --check; npm run build; npm test`,
+  );
+  expect(JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8')).dependencies.crdsmith).toMatch(/^git\+file:/);
+  await reconciles(cwd, 'Widget', 'widgets', 'sample', { observedGeneration: 1 }, onTestFinished);
+});
+
+test('a clone works with its example replaced as the README says', async ({ onTestFinished }) => {
+  const cwd = join(base, 'clone');
+  const removal = /`(rm -r [^`]+)`/.exec(readFileSync('README.md', 'utf8'))![1];
+  await sh(
+    base,
+    `git clone -q '${resolve('.')}' clone; cd clone; ln -s '${resolve('node_modules')}' node_modules; ${removal}`,
+  );
+  for (const { path, text } of blocksOf('docs/tutorial.md'))
+    if (path?.endsWith('.yaml')) writeFileSync(join(cwd, path), text);
+  await sh(cwd, 'npm run generate; npm run build');
+  await reconciles(cwd, 'Greeting', 'greetings', 'world', {}, onTestFinished);
+});

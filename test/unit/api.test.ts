@@ -1,0 +1,84 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { forEachConcurrently } from '../../runtime/api/concurrency.js';
+import { canonical, jsonEqual } from '../../runtime/api/json.js';
+import { safeName } from '../../runtime/api/names.js';
+import { matchesLabels, parseSelector } from '../../runtime/api/selector.js';
+import { parseManifests } from '../../runtime/api/yaml.js';
+import { History, type ReconcileNote } from '../../runtime/controller/history.js';
+import { ConfigMap, Service } from '../../runtime/kinds/index.js';
+
+test('any text becomes a legal name, and different texts different ones', () => {
+  const text = fc.oneof(
+    fc.string({ unit: 'binary', maxLength: 300 }),
+    fc.stringMatching(/^[a-z0-9.-]{0,300}$/, { size: 'max' }),
+  );
+  const property = fc.property(text, text, (a, b) => {
+    expect(safeName(a, Service)).toMatch(/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/);
+    expect(safeName(a, ConfigMap)).toMatch(
+      /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/,
+    );
+    expect(safeName(a, Service) === safeName(b, Service)).toBe(a === b);
+  });
+  fc.assert(property, { seed: 5, numRuns: 500 });
+});
+
+test('canonical text is equal exactly when values are', () => {
+  const value = fc.jsonValue({ maxDepth: 2, stringUnit: fc.constantFrom('a', 'b') });
+  fc.assert(
+    fc.property(
+      value,
+      value,
+      (a, b) => (canonical(a) === canonical(b)) === jsonEqual(a, b) && jsonEqual(JSON.parse(canonical(a)), a),
+    ),
+    { seed: 6, numRuns: 1000 },
+  );
+  expect(canonical({ b: 1, c: undefined, a: [] })).toBe('{"a":[],"b":1}');
+});
+
+test.for([
+  ['tier=web', true],
+  [' tier == web , example.com/env in (a, b) ', true],
+  ['tier!=web', false],
+  ['missing!=x,missing notin (x),!missing,tier', true],
+  ['constructor', false],
+  ['empty=', true],
+] as const)('the selector "%s" is %s', ([selector, expected]) => {
+  expect(matchesLabels(parseSelector(selector), { tier: 'web', 'example.com/env': 'b', empty: '' })).toBe(expected);
+});
+
+test.for(['tier: web', 'a=b,', 'a in b'])('"%s" is refused as a selector', (selector) => {
+  expect(() => parseSelector(selector)).toThrow('is not a label selector');
+});
+
+test('YAML is read as kubectl reads it', () => {
+  const text =
+    'base: &b { a: 1 }\nmerged: { <<: *b, c: 2 }\nscalars: [yes, Off, "yes", 0644, 0x1F, 1_000, 1e3, 09, 2024-01-01, 12:30, ~, =, 1.2.3]\n---\n---\n{"json": true}';
+  const scalars = [true, false, 'yes', 420, 31, 1000, 1000, 9, '2024-01-01', '12:30', null, '=', '1.2.3'];
+  expect(parseManifests(text)).toEqual([{ base: { a: 1 }, merged: { a: 1, c: 2 }, scalars }, null, { json: true }]);
+});
+
+test('concurrent work is bounded, and one failure stops no other', async () => {
+  let [active, peak, done] = [0, 0, 0];
+  const work = forEachConcurrently(Array(100).keys(), async (i) => {
+    peak = Math.max(peak, ++active);
+    await Promise.resolve();
+    [active, done] = [active - 1, done + 1];
+    if (i % 10 === 0) throw new Error(`e${i}`);
+  });
+  await expect(work).rejects.toThrow('e0; e10; e20; e30; e40; and 5 more');
+  expect([peak, done]).toEqual([16, 100]);
+});
+
+test('history is bounded for each primary and in total, and keeps the latest', () => {
+  const history = new History();
+  const keys = Array.from({ length: 1000 }, (_, i) => `p${i}`);
+  for (const key of keys) for (let i = 0; i < 12; i++) history.add(key, { id: String(i) } as ReconcileNote);
+  expect(
+    history
+      .get('p999')
+      .map(({ id }) => id)
+      .join(),
+  ).toBe('2,3,4,5,6,7,8,9,10,11');
+  expect(keys.flatMap((key) => history.get(key)).length).toBeLessThanOrEqual(2000);
+});

@@ -1,0 +1,68 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { Command } from 'commander';
+import { afterAll, afterEach, expect, test, vi } from 'vitest';
+import { builderRuns } from '../../generator/commands/image.js';
+import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
+import { addFlags, withFlags } from '../../runtime/operator/flags.js';
+import { kubeconfigText } from '../../runtime/testing/kubeconfig-file.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+afterEach(() => void vi.unstubAllEnvs());
+
+function file(name: string, text: string): string {
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
+}
+
+test('a flag beats its variable, which beats the code', () => {
+  vi.stubEnv('WATCH_NAMESPACE', 'a, b');
+  vi.stubEnv('CRDSMITH_CONCURRENCY', '2');
+  vi.stubEnv('CRDSMITH_LEADER_ELECT', 'false');
+  const flags = addFlags(new Command())
+    .parse(['--concurrency=3', '--reconcile-timeout=1m30s', '--rate-limit=5/1s', '--retry-max=2s'], { from: 'user' })
+    .opts();
+  expect(withFlags({ concurrency: 1, leaderElection: true, retry: { initial: 7 }, resync: 9 }, flags)).toMatchObject({
+    namespaces: ['a', 'b'],
+    concurrency: 3,
+    leaderElection: false,
+    timeout: 90_000,
+    rateLimit: { max: 5, per: 1000 },
+    retry: { initial: 7, max: 2000 },
+    resync: 9,
+  });
+});
+
+test('of several kubeconfigs the first wins, and missing or empty ones are passed over', () => {
+  const config = (port: number) => kubeconfigText({ cluster: { server: `https://127.0.0.1:${port}` }, user: {} });
+  vi.stubEnv(
+    'KUBECONFIG',
+    [join(folder, 'missing'), file('empty', ''), file('a', config(1)), file('b', config(2))].join(delimiter),
+  );
+  expect(loadKubeConfig({}).getCurrentCluster()?.server).toBe('https://127.0.0.1:1');
+  expect(() => loadKubeConfig({ context: 'other' })).toThrow('no cluster for context "other"');
+});
+
+test('a broken kubeconfig is named without its contents', () => {
+  const load = () => loadKubeConfig({ kubeconfig: file('broken', 'users:\n- token: hunter2\n  : : [') });
+  expect(load).toThrow(/Cannot read the kubeconfig .*broken: .* on line \d+$/);
+  expect(load).not.toThrow('hunter2');
+});
+
+test.for([
+  ['docker', 'linux/arm64', 'build --file generated/Dockerfile --platform linux/arm64 --tag t dist; push t'],
+  ['docker', 'a/b,c/d', 'buildx build --file generated/Dockerfile --platform a/b,c/d --tag t --push dist'],
+  [
+    'podman',
+    'a/b,c/d',
+    'build --file generated/Dockerfile --platform a/b,c/d --manifest t dist; manifest push --all t docker://t',
+  ],
+] as const)('%s builds and pushes for %s', ([tool, platform, expected]) => {
+  expect(
+    builderRuns({ tool, platform, tag: 't', push: true })
+      .map((args) => args.join(' '))
+      .join('; '),
+  ).toBe(expected);
+});

@@ -1,0 +1,54 @@
+import { expect, test } from 'vitest';
+import { readinessOf } from '../../runtime/dependents/readiness.js';
+
+const condition = (type: string, status = 'True', rest: object = {}) => ({ conditions: [{ type, status, ...rest }] });
+const rolled = { observedGeneration: 2, replicas: 2, updatedReplicas: 2, availableReplicas: 2 };
+const daemons = { observedGeneration: 2, desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 3 };
+const unobserved = 'its latest change has not been acted on yet';
+
+test.for<[type: string, status: object | undefined, expected: unknown, spec?: object]>([
+  ['apps/v1 Deployment', rolled, true],
+  ['apps/v1 Deployment', { ...rolled, observedGeneration: 1 }, unobserved],
+  ['apps/v1 Deployment', { ...rolled, updatedReplicas: 1 }, '1 of 2 replicas are updated'],
+  ['apps/v1 Deployment', { ...rolled, replicas: 3 }, '1 old replicas are still running'],
+  ['apps/v1 Deployment', { ...rolled, availableReplicas: undefined }, '0 of 2 replicas are available'],
+  ['apps/v1 Deployment', { observedGeneration: 2 }, true, { replicas: 0 }],
+  [
+    'apps/v1 Deployment',
+    { ...rolled, ...condition('Progressing', 'False', { reason: 'ProgressDeadlineExceeded' }) },
+    { failed: 'ProgressDeadlineExceeded' },
+  ],
+  ['apps/v1 StatefulSet', { ...rolled, updatedReplicas: 1 }, '1 of 2 replicas are updated'],
+  [
+    'apps/v1 StatefulSet',
+    { ...rolled, updatedReplicas: 1 },
+    true,
+    { updateStrategy: { rollingUpdate: { partition: 1 } } },
+  ],
+  ['apps/v1 StatefulSet', { ...rolled, updatedReplicas: 0 }, true, { updateStrategy: { type: 'OnDelete' } }],
+  ['apps/v1 DaemonSet', daemons, true],
+  ['apps/v1 DaemonSet', { ...daemons, numberAvailable: 2 }, '2 of 3 Pods are available'],
+  ['batch/v1 Job', condition('Complete'), true],
+  ['batch/v1 Job', {}, 'it has not completed'],
+  ['batch/v1 Job', condition('Failed', 'True', { message: 'backoff' }), { failed: 'backoff' }],
+  ['v1 Pod', { phase: 'Succeeded', ...condition('Ready', 'False') }, true],
+  ['v1 Pod', { phase: 'Pending' }, 'it is Pending'],
+  ['v1 Pod', { phase: 'Failed' }, { failed: 'it has failed' }],
+  ['v1 ConfigMap', undefined, true],
+  ['example.com/v1 Deployment', condition('Ready'), true],
+  ['example.com/v1 Thing', condition('Ready', 'False', { message: 'no disk' }), 'no disk'],
+  ['example.com/v1 Thing', condition('Ready', 'True', { observedGeneration: 1 }), unobserved],
+  ['example.com/v1 Thing', { observedGeneration: 1, ...condition('Ready') }, unobserved],
+  ['example.com/v1 Thing', undefined, 'it has not reported yet'],
+  ['example.com/v1 Thing', condition('Accepted'), true],
+])('%s with %j is %j', ([type, status, expected, spec]) => {
+  const [apiVersion, kind] = type.split(' ') as [string, string];
+  const object = {
+    apiVersion,
+    kind,
+    metadata: { name: 'x', uid: 'u', resourceVersion: '2', generation: 2 },
+    spec: { replicas: 2, ...spec },
+    status,
+  };
+  expect(readinessOf(object, apiVersion.startsWith('example') ? 'conditions' : undefined)).toEqual(expected);
+});
