@@ -24,10 +24,11 @@ export default defineConfig({
         test: {
           ...shared,
           name: 'cluster',
-          include: ['test/{cluster,release}/*.test.ts'],
+          include: ['test/cluster/*.test.ts'],
           globalSetup: 'test/cluster/setup/shared-cluster.ts',
         },
       },
+      { test: { ...shared, name: 'release', include: ['test/release/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['test/package/*.test.ts'], testTimeout: 600_000 } },
       { test: { ...shared, name: 'image', include: ['test/image/*.test.ts'], testTimeout: 600_000 } },
       { test: { ...shared, name: 'example', include: ['generated/**/*.test.ts'] } },

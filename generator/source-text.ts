@@ -6,7 +6,10 @@ const reserved = new Set(
 
 /** Any text as part of a type's name. */
 export function pascalCase(text: string): string {
-  return text.replace(/(?:^|[^A-Za-z0-9]+)([A-Za-z0-9]?)/g, (_, first: string) => first.toUpperCase());
+  return text
+    .split(/[^A-Za-z0-9]+/)
+    .map((word) => word.charAt(0).toUpperCase() + word.slice(1))
+    .join('');
 }
 
 /** A name that starts with a letter, as a variable's name. `suffix` is added if the language reserves it. */

@@ -10,6 +10,16 @@ import { formatCode, morph, printWidth, type Modules, type OutputFile } from './
 
 const { StructureKind, VariableDeclarationKind } = morph;
 
+const inherited = [
+  'constructor',
+  'hasOwnProperty',
+  'isPrototypeOf',
+  'propertyIsEnumerable',
+  'toLocaleString',
+  'toString',
+  'valueOf',
+];
+
 /** The path of a CRD version's module, relative to `generated/` and without its extension. */
 export function resourcePath({ apiVersion, kind }: ResolvedKind): string {
   return `resources/${apiVersion}/${kebabCase(kind)}.gen`;
@@ -40,7 +50,10 @@ function statementOf(declaration: Declaration, doc: string, shapes: Shapes, prin
     properties: members.map(({ key, required, doc, type }) => ({
       name: propertyName(key),
       hasQuestionToken: !required,
-      type: printer.print(type, children.get(key)),
+      // An object that leaves out a field such as `constructor` inherits one, in TypeScript's eyes and at run time.
+      type:
+        printer.print(type, children.get(key)) +
+        (!required && inherited.includes(key) ? ` | object[${quote(key)}]` : ''),
       docs: docs(doc),
     })),
     indexSignatures: open ? [{ keyName: 'key', returnType: 'unknown' }] : [],

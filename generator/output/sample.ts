@@ -121,6 +121,20 @@ const builtins: Record<string, Fields> = {
   PriorityClass: { value: 1000 },
   RuntimeClass: { handler: 'sample' },
   EndpointSlice: { addressType: 'IPv4', endpoints: [] },
+  Event: { involvedObject: {}, message: 'sample' },
+  CertificateSigningRequest: { spec: { request: '', signerName: 'example.com/sample' } },
+  CSIDriver: { spec: {} },
+  CSINode: { spec: { drivers: [] } },
+  CSIStorageCapacity: { storageClassName: 'sample' },
+  VolumeAttachment: { spec: { attacher: 'sample', nodeName: 'sample', source: {} } },
+  VolumeAttributesClass: { driverName: 'sample' },
+  CustomResourceDefinition: {
+    spec: { group: 'example.com', scope: 'Namespaced', names: { kind: 'Sample', plural: 'samples' }, versions: [] },
+  },
+  DeviceClass: { spec: {} },
+  ResourceClaim: { spec: {} },
+  ResourceClaimTemplate: { spec: { spec: {} } },
+  ResourceSlice: { spec: { driver: 'sample', pool: { name: 'sample', generation: 1, resourceSliceCount: 1 } } },
   ControllerRevision: { revision: 1, data: {} },
 };
 

@@ -70,23 +70,32 @@ export interface Defaulted<Field extends string> {
 
 type DefaultedField<T> = typeof defaulted extends keyof T ? NonNullable<T[typeof defaulted]> : never;
 
+// The mapped types have names so that a compiler error shows `ReadonlyFields<WebPageSpec>`, and not every field.
+type ReadonlyFields<T> = { readonly [K in keyof T as Exclude<K, symbol>]: Immutable<T[K]> };
+type StoredFields<T> = { readonly [K in keyof T]: Stored<T[K]> };
+type DefaultedFields<T> = { readonly [K in keyof T as Exclude<K, symbol | DefaultedField<T>>]: Stored<T[K]> } & {
+  readonly [K in DefaultedField<T> & keyof T]-?: Stored<Exclude<T[K], undefined>>;
+};
+
 /** `T`, read-only at every depth. */
 export type Immutable<T> = T extends readonly (infer Item)[]
   ? readonly Immutable<Item>[]
-  : T extends object
-    ? { readonly [K in keyof T as Exclude<K, symbol>]: Immutable<T[K]> }
-    : T;
+  : T extends CallableFunction
+    ? T
+    : T extends object
+      ? ReadonlyFields<T>
+      : T;
 
 /** A part of an object as read: read-only at every depth, with its defaulted fields present. */
 export type Stored<T> = T extends readonly (infer Item)[]
   ? readonly Stored<Item>[]
-  : T extends object
-    ? [DefaultedField<T>] extends [never]
-      ? { readonly [K in keyof T]: Stored<T[K]> }
-      : { readonly [K in keyof T as Exclude<K, symbol | DefaultedField<T>>]: Stored<T[K]> } & {
-          readonly [K in DefaultedField<T> & keyof T]-?: Stored<Exclude<T[K], undefined>>;
-        }
-    : T;
+  : T extends CallableFunction
+    ? T
+    : T extends object
+      ? [DefaultedField<T>] extends [never]
+        ? StoredFields<T>
+        : DefaultedFields<T>
+      : T;
 
 /** The metadata of an object as read. */
 export interface LiveMeta extends Immutable<ObjectMeta> {

@@ -16,6 +16,8 @@ type Dashed<S> = S extends `${infer Head}_${infer Tail}` ? `${Head}-${Dashed<Tai
 
 type WireName<T, K> = K extends keyof WireNames ? WireNames[K] : '_enum' extends keyof T ? SchemaName<K> : K;
 
+type WireFields<T> = { [K in keyof T]: Wire<T[K]> };
+
 /** A client-node model as it is on the wire. Keys are remapped only where they must be, since that loses hover docs. */
 export type Wire<T> = 0 extends 1 & T
   ? unknown
@@ -25,7 +27,7 @@ export type Wire<T> = 0 extends 1 & T
       ? Wire<Item>[]
       : T extends object
         ? [Extract<keyof T, keyof WireNames>] extends [never]
-          ? { [K in keyof T]: Wire<T[K]> }
+          ? WireFields<T>
           : { [K in keyof T as WireName<T, K>]: Wire<T[K]> }
         : T;
 

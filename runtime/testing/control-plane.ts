@@ -28,6 +28,10 @@ export class ControlPlane {
     this.kubeconfig = this.#path('kubeconfig');
   }
 
+  get etcdUrl(): string {
+    return `http://127.0.0.1:${this.#ports.etcd}`;
+  }
+
   async start(): Promise<void> {
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     writeFileSync(this.#path('sa.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
@@ -59,7 +63,7 @@ export class ControlPlane {
 
   async startApiServer(): Promise<void> {
     this.#apiServer = this.#group.start(this.binaries.apiServer, [
-      `--etcd-servers=http://127.0.0.1:${this.#ports.etcd}`,
+      `--etcd-servers=${this.etcdUrl}`,
       `--cert-dir=${this.#group.folder}`,
       `--secure-port=${this.#ports.api}`,
       '--bind-address=127.0.0.1',

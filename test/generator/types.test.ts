@@ -42,7 +42,7 @@ test('each awkward field gets its right type', async () => {
       same<[Spec['at'], Spec['matrix']], [string, string[][]]>();
       same<keyof Spec['source'], 'git' | 'url'>();
       same<Required<Spec['properties']>, { default: boolean; enum: string }>();
-      same<[Spec['a-b'], Spec['aB'], Spec["it's a \\"key\\".x"], Spec['constructor']], [string, number, string, string]>();
+      same<[Spec['a-b'], Spec['aB'], Spec["it's a \\"key\\".x"], Extract<Spec['constructor'], string>], [string, number, string, string]>();
       same<[Probe['data'], ProbeStatus['phase']], [{ [key: string]: string } | undefined, string | undefined]>();
       same<[Probe['apiVersion'], Old['apiVersion'], Old['spec']], ['edge.example.com/v1', 'edge.example.com/v1alpha1', unknown]>();
       same<Live<Old>['metadata']['uid'], string>();
