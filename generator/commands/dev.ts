@@ -131,7 +131,10 @@ export async function dev(options: ClusterFlags & { readonly root: string }): Pr
     writeFileSync(devRecordPath(root), JSON.stringify({ pid: process.pid, explainPort }));
     console.log('Press Enter to pause the operator, such as to try `npm run plan` on an edit. Ctrl-C stops it all.');
     let paused = false;
-    keys.on('line', () => console.log((paused = !paused) ? 'Paused. Press Enter to go on.' : 'Going on.'));
+    keys.on('line', () => {
+      paused = !paused;
+      console.log(paused ? 'Paused. Press Enter to go on.' : 'Going on.');
+    });
     while (!stop.signal.aborted) {
       await (paused ? loop.pause() : loop.step());
       await sleep(pollInterval, stop.signal);

@@ -25,11 +25,30 @@ export function resourcePath({ apiVersion, kind }: ResolvedKind): string {
   return `resources/${apiVersion}/${kebabCase(kind)}.gen`;
 }
 
-function docs(text: string): OptionalKind<JSDocStructure>[] {
-  return text ? [{ description: text }] : [];
+/** Comments are most of the text, and ts-morph writes and parses by the character. So it gets a number for each. */
+class Comments {
+  readonly #texts: string[] = [];
+
+  docs(text: string): OptionalKind<JSDocStructure>[] {
+    return text ? [{ description: String(this.#texts.push(text) - 1) }] : [];
+  }
+
+  fillIn(module: string): string {
+    return module.replace(/^( *)\/\*\* (\d+) \*\/$/gm, (_, indent: string, number: string) => {
+      const lines = this.#texts[Number(number)]!.split('\n');
+      if (lines.length === 1) return `${indent}/** ${lines[0]} */`;
+      return ['/**', ...lines.map((line) => ` *${line && ` ${line}`}`), ' */'].map((line) => indent + line).join('\n');
+    });
+  }
 }
 
-function statementOf(declaration: Declaration, doc: string, shapes: Shapes, printer: TypePrinter): StatementStructures {
+function statementOf(
+  declaration: Declaration,
+  doc: string,
+  shapes: Shapes,
+  printer: TypePrinter,
+  comments: Comments,
+): StatementStructures {
   const { name, aliasOf, children } = declaration;
   if (aliasOf)
     return {
@@ -45,16 +64,16 @@ function statementOf(declaration: Declaration, doc: string, shapes: Shapes, prin
     kind: StructureKind.Interface,
     isExported: true,
     name,
-    docs: docs(doc),
+    docs: comments.docs(doc),
     extends: defaulted.length > 0 ? [`codegen.Defaulted<${defaulted.join(' | ')}>`] : [],
-    properties: members.map(({ key, required, doc, type }) => ({
+    properties: members.map(({ key, required, facts, type }) => ({
       name: propertyName(key),
       hasQuestionToken: !required,
       // An object that leaves out a field such as `constructor` inherits one, in TypeScript's eyes and at run time.
       type:
         printer.print(type, children.get(key)) +
         (!required && inherited.includes(key) ? ` | object[${quote(key)}]` : ''),
-      docs: docs(doc),
+      docs: comments.docs(docOf(facts)),
     })),
     indexSignatures: open ? [{ keyName: 'key', returnType: 'unknown' }] : [],
   };
@@ -78,10 +97,11 @@ export async function resourceModule(kind: ResolvedKind, modules: Modules, print
   const { schema, deprecation } = kind.version!;
   const name = pascalCase(kind.kind);
   const shapes = new Shapes();
+  const comments = new Comments();
   const root = shapes.addRoot(schema, kind.apiVersion, kind.kind);
   const declarations = declare(shapes, root, name);
   const doc = docOf({ description: schema.description }, deprecation);
-  const types = declarations.map((each, i) => statementOf(each, i === 0 ? doc : '', shapes, printer));
+  const types = declarations.map((each, i) => statementOf(each, i === 0 ? doc : '', shapes, printer, comments));
   // Both names always exist, so that code which imports them survives a schema that gains or loses the field.
   const absent = ['spec', 'status'].flatMap((key): StatementStructures[] => {
     if (declarations[0]!.children.has(key)) return [];
@@ -122,7 +142,7 @@ export async function resourceModule(kind: ResolvedKind, modules: Modules, print
     {
       kind: StructureKind.VariableStatement,
       leadingTrivia: (writer) => writer.blankLineIfLastNot(),
-      docs: docs(`Where \`${plural}\` are served. Pass it to the client.`),
+      docs: comments.docs(`Where \`${plural}\` are served. Pass it to the client.`),
       isExported: true,
       declarationKind: VariableDeclarationKind.Const,
       declarations: [{ name, type: `crdsmith.Kind<${name}>`, initializer: '{}' }],
@@ -134,6 +154,6 @@ export async function resourceModule(kind: ResolvedKind, modules: Modules, print
   const descriptor = fields.map(([key, value]) => `  ${key}: ${value},\n`).join('');
   return {
     path: `${resourcePath(kind)}.ts`,
-    text: await wrapLongLines(text.replace('> = {};', () => `> = {\n${descriptor}};`)),
+    text: comments.fillIn(await wrapLongLines(text.replace('> = {};', () => `> = {\n${descriptor}};`))),
   };
 }

@@ -1,6 +1,5 @@
 import { digest } from '../../runtime/api/json.js';
 import type { Schema } from '../input/crd.js';
-import { docOf } from './doc-comment.js';
 
 /** A schema with only what decides a type. Each object with named fields is replaced by a `$ref` to its shape. */
 export interface Plain {
@@ -17,7 +16,8 @@ export interface Member {
   readonly key: string;
   readonly required: boolean;
   readonly defaulted: boolean;
-  readonly doc: string;
+  /** The schema to document it from, without what lies below it. */
+  readonly facts: Schema;
   readonly type: Plain;
   /** The shape inside `type`, under any lists and maps. */
   readonly shape: string | undefined;
@@ -88,7 +88,7 @@ export class Shapes {
       type,
       required,
       defaulted: false,
-      doc: '',
+      facts: {},
       shape: undefined,
     });
     const members = identity
@@ -109,7 +109,7 @@ export class Shapes {
         type,
         required: required.has(key) && !defaulted,
         defaulted,
-        doc: docOf(child),
+        facts: { ...child, properties: undefined, items: undefined, additionalProperties: undefined },
         shape: refInside(type),
       });
     }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /** A JSON object. */
 export type Fields = Record<string, unknown>;
@@ -49,7 +49,7 @@ export function canonical(value: unknown): string {
 
 /** The first hexadecimal digits of a SHA-256. */
 export function digest(text: string, length: number): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, length);
+  return hash('sha256', text).slice(0, length);
 }
 
 /** The entries of a map, in key order. */

@@ -35,7 +35,8 @@ export interface ObjectMeta {
   resourceVersion?: string;
   /** Rises when the desired state changes. Some kinds, such as ConfigMap, have none. */
   generation?: number;
-  creationTimestamp?: string;
+  /** Go tools write `null` here in manifests. */
+  creationTimestamp?: string | null;
   /** Set once deletion has begun. */
   deletionTimestamp?: string;
   deletionGracePeriodSeconds?: number;
@@ -102,6 +103,7 @@ export interface LiveMeta extends Immutable<ObjectMeta> {
   readonly name: string;
   readonly uid: string;
   readonly resourceVersion: string;
+  readonly creationTimestamp?: string;
 }
 
 /** An object as read: deeply read-only, with its name, uid and defaulted fields present. */

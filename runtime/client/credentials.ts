@@ -80,6 +80,7 @@ export class Credentials {
     if (this.#identity) Object.assign(this.#identity.agent, { keepAlive: false });
     this.dropIdle();
     // KubeConfig builds the right agent for every kind of proxy, but takes no option for keep-alive.
-    return Object.assign(options.agent as Agent, { keepAlive: true });
+    // Node names each request's pool by its options, certificates included. This agent has one server, and so one pool.
+    return Object.assign(options.agent as Agent, { keepAlive: true, getName: () => 'server' });
   }
 }

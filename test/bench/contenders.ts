@@ -34,11 +34,11 @@ export function crdsmith(project: 'plain' | 'fan'): Contender {
   return { name: 'crdsmith', command: [process.execPath, '--enable-source-maps', join(folder, 'dist/operator.mjs')] };
 }
 
-/** The Node peers are bundled as crdsmith is, so that none pays for loading what it does not use. */
-async function bundled(file: string): Promise<string[]> {
+/** The floor is bundled as crdsmith is. client-node is loaded from `node_modules`, as it is shipped. */
+async function bundled(file: string, external: string[] = []): Promise<string[]> {
   const outfile = join(workshop, `${file}.mjs`);
   await build({
-    ...bundleOptions(process.cwd(), outfile),
+    ...bundleOptions(process.cwd(), outfile, external),
     entryPoints: [`test/bench/peers/${file}.ts`],
     sourcemap: false,
   });
@@ -47,8 +47,11 @@ async function bundled(file: string): Promise<string[]> {
 
 const peers: Record<string, () => Promise<Omit<Contender, 'name'>> | Omit<Contender, 'name'>> = {
   floor: async () => ({ command: await bundled('floor') }),
-  'client-node': async () => ({ command: await bundled('client-node') }),
-  'client-node, reusing connections': async () => ({ command: await bundled('client-node'), env: { REUSE: '1' } }),
+  'client-node': async () => ({ command: await bundled('client-node', ['@kubernetes/client-node']) }),
+  'client-node, reusing connections': async () => ({
+    command: await bundled('client-node', ['@kubernetes/client-node']),
+    env: { REUSE: '1' },
+  }),
   'controller-runtime'() {
     const folder = copy('peers/go', 'go');
     run(folder, 'go', 'mod', 'tidy');

@@ -62,7 +62,7 @@ test('every option compiles as generated, right uses compile, and each mistake i
   made.write({
     'right.ts': `${head}
       same<typeof page.spec.replicas, number>();
-      same<Pod['metadata']['creationTimestamp'], string | undefined>();
+      same<Live<Pod>['metadata']['creationTimestamp'], string | undefined>();
       same<NonNullable<Pod['status']>['startTime'], string | undefined>();
       const reused: Desired<Pod> = { metadata: server.spec?.template.metadata, spec: server.spec?.template.spec };
       const policy: Desired<NetworkPolicy> = { spec: { podSelector: {}, ingress: [{ from: [{ podSelector: server.spec?.selector }] }] } };
