@@ -20,6 +20,20 @@ export function inPod(): boolean {
   return Boolean(process.env.KUBERNETES_SERVICE_HOST) && existsSync(serviceAccountToken);
 }
 
+interface ExecConfig {
+  apiVersion?: string;
+  command?: string;
+  env?: { name: string; value: string }[] | null;
+}
+
+/** Tells a credential plugin which version to answer in, and that it cannot prompt. KubeConfig leaves this out. */
+function execInfo({ apiVersion }: ExecConfig): { name: string; value: string } {
+  return {
+    name: 'KUBERNETES_EXEC_INFO',
+    value: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec: { interactive: false } }),
+  };
+}
+
 function readKubeConfig(path: string): KubeConfig {
   const config = new KubeConfig();
   try {
@@ -31,7 +45,8 @@ function readKubeConfig(path: string): KubeConfig {
     config.users = config.users.map((user) => {
       // KubeConfig ignores `tokenFile`, and leaves a relative plugin path to the working directory.
       const file = raw.users?.find(({ name }) => name === user.name)?.user?.tokenFile;
-      const exec = user.exec as { command?: string } | undefined;
+      const exec = user.exec as ExecConfig | undefined;
+      if (exec) exec.env = [...(exec.env ?? []), execInfo(exec)];
       if (exec?.command?.includes('/')) exec.command = resolve(dirname(path), exec.command);
       if (!file) return user;
       const authProvider = { name: 'tokenFile', config: { tokenFile: resolve(dirname(path), file) } };

@@ -1,5 +1,4 @@
 import { messageOf } from '../api/concurrency.js';
-import { describe } from '../api/kind.js';
 import { keyOf, parseKey, type AnyObject } from '../api/object.js';
 import { longestDelay } from '../api/time.js';
 import type { Change } from '../cache/cache.js';
@@ -7,14 +6,15 @@ import type { AnyModel, ControllerDefinition } from '../model/definition.js';
 import { generationChanged } from '../model/filters.js';
 import type { Primary } from '../model/model.js';
 import { WorkQueue, type Priority, type Turn, type Verdict } from '../queue/work-queue.js';
+import { account } from './accounting.js';
 import { Assembly } from './assembly.js';
-import { noteLimit, type ReconcileNote } from './history.js';
+import { noteLimit } from './history.js';
 import type { Host } from './host.js';
 import { ReconcilePass } from './reconcile-pass.js';
 import { reconcile, type Ending } from './reconciliation.js';
 import { settingsFor, type Settings } from './settings.js';
 import { runSource } from './sources.js';
-import { isPaused, noteOf, passes, type Trigger } from './triggers.js';
+import { isPaused, passes, type Trigger } from './triggers.js';
 
 /** Turns changes into reconciles, for one kind of primary. */
 export class Controller {
@@ -215,51 +215,17 @@ export class Controller {
     // Code that ignores the signal keeps its own primary waiting, and no other.
     pass.signal.addEventListener('abort', () => (clearTimeout(deadline), turn.release()));
     this.#passes.set(key, pass);
-    const startedAt = Date.now();
     const started = performance.now();
     const ending = await reconcile(pass).catch((error: unknown): Ending => {
       pass.log.error({ err: error }, `The reconcile's result cannot be handled: ${messageOf(error)}`);
       return { retry: true, error };
     });
     clearTimeout(deadline);
-    await this.#account(pass, triggers, ending, startedAt, performance.now() - started);
+    await account(pass, triggers, ending, performance.now() - started);
     this.#passes.delete(key);
     if (this.assembly.primaries.get(key)) {
       for (const trigger of pass.unseenTriggers(!!ending.retry && !!ending.error)) this.#trigger(key, trigger, 'fresh');
     }
     return ending;
-  }
-
-  /** Puts a reconcile into the metrics, the history and the log. */
-  async #account(
-    pass: ReconcilePass,
-    triggers: Trigger[],
-    ending: Ending,
-    startedAt: number,
-    durationMs: number,
-  ): Promise<void> {
-    const { host, loops } = this.assembly;
-    const { error, outcomes, retry, after } = ending;
-    const result = error ? 'error' : after === undefined ? 'success' : 'requeue_after';
-    host.metrics.reconciled(this.name, result, durationMs, !retry);
-    const note: ReconcileNote = {
-      id: pass.id,
-      startedAt,
-      durationMs: Math.round(durationMs),
-      triggers: triggers.slice(0, noteLimit).map(noteOf),
-      writes: pass.writes.slice(0, noteLimit).map(({ verb, kind, key }) => `${verb} ${describe(kind, key)}`),
-      truncated: triggers.length > noteLimit || pass.writes.length > noteLimit,
-      nodes:
-        outcomes &&
-        [...outcomes].map(([name, x]) => ({
-          name,
-          state: x.state,
-          reason: 'reason' in x ? x.reason.slice(0, 500) : undefined,
-        })),
-      error: error ? messageOf(error).slice(0, 1000) : undefined,
-    };
-    if (pass.interruption !== 'gone') host.history.add(`${this.name} ${pass.primary.metadata.uid}`, note);
-    host.onReconcile?.(this.name, keyOf(pass.primary.metadata), note);
-    await loops.reconciled(pass.primary, note, triggers, ({ relation }) => this.assembly.kindOf(relation));
   }
 }

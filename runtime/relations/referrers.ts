@@ -2,7 +2,6 @@ import { messageOf } from '../api/concurrency.js';
 import { describe, type AnyKind } from '../api/kind.js';
 import { keyOf, type AnyObject } from '../api/object.js';
 import type { Cache, Change } from '../cache/cache.js';
-import { TermIndex } from '../cache/term-index.js';
 import type { ReferrerMapper } from '../model/mappers.js';
 import { reachesEverywhere, type ReferrerSpec } from '../model/topology.js';
 import type { Logger } from '../telemetry/log.js';
@@ -22,7 +21,10 @@ export interface ReferrersOptions {
 /** The objects that name a primary, indexed by that primary. */
 export class Referrers {
   readonly #options: ReferrersOptions;
-  readonly #index = new TermIndex();
+  /** The primaries that each object names. */
+  readonly #named = new Map<string, readonly string[]>();
+  /** Each primary's referrers, kept in order: one with thousands is reconciled far too often to sort them each time. */
+  readonly #lists = new Map<string, AnyObject[]>();
 
   constructor(options: ReferrersOptions) {
     this.#options = options;
@@ -33,24 +35,44 @@ export class Referrers {
   get({ metadata }: AnyObject): AnyObject[] {
     const { cache, spec } = this.#options;
     cache.assertSynced(reachesEverywhere(spec) ? undefined : metadata.namespace);
-    return cache.getAll(this.#index.keys(keyOf(metadata)));
+    return this.#lists.get(keyOf(metadata))?.slice() ?? [];
   }
 
   #changed(change: Change): void {
     const { name, log, wake } = this.#options;
     const { key, after } = change;
+    const before = this.#named.get(key) ?? [];
     let primaries: readonly string[] = [];
     try {
       if (after) primaries = this.#map(after);
     } catch (error) {
       // It stays where it was filed: vanishing from a primary's referrers could make that primary delete things.
-      primaries = this.#index.terms(key);
+      primaries = before;
       log.error(
         { err: error },
         `The mapper "${name}" failed on ${describe(after!, after!.metadata)}: ${messageOf(error)}`,
       );
     }
-    wakeBoth(wake, this.#index.set(key, primaries), primaries, change);
+    for (const primary of before) if (!primaries.includes(primary)) this.#file(primary, key, undefined);
+    for (const primary of primaries) this.#file(primary, key, after);
+    if (primaries.length > 0) this.#named.set(key, primaries);
+    else this.#named.delete(key);
+    wakeBoth(wake, before, primaries, change);
+  }
+
+  /** Puts an object in its place in a primary's list, or without one removes what is there. */
+  #file(primary: string, key: string, object: AnyObject | undefined): void {
+    const list = this.#lists.get(primary) ?? [];
+    let place = 0;
+    for (let end = list.length; place < end;) {
+      const middle = (place + end) >> 1;
+      if (keyOf(list[middle]!.metadata) < key) place = middle + 1;
+      else end = middle;
+    }
+    const present = place < list.length && keyOf(list[place]!.metadata) === key;
+    list.splice(place, Number(present), ...(object ? [object] : []));
+    if (list.length > 0) this.#lists.set(primary, list);
+    else this.#lists.delete(primary);
   }
 
   #map(object: AnyObject): string[] {

@@ -93,6 +93,7 @@ describe.concurrent('the client', () => {
       plugin,
       `
       const fs = require('node:fs');
+      if (JSON.parse(process.env.KUBERNETES_EXEC_INFO).spec.interactive) process.exit(1);
       fs.appendFileSync(process.argv[2], 'x');
       const token = fs.readFileSync(process.argv[2], 'utf8') === 'x' ? 'revoked' : process.argv[3];
       console.log(JSON.stringify({ status: { token, expirationTimestamp: '2999-01-01T00:00:00Z' } }));`,

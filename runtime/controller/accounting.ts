@@ -1,0 +1,44 @@
+import { messageOf } from '../api/concurrency.js';
+import { describe } from '../api/kind.js';
+import { keyOf } from '../api/object.js';
+import { noteLimit, type ReconcileNote } from './history.js';
+import type { ReconcilePass } from './reconcile-pass.js';
+import type { Ending } from './reconciliation.js';
+import { noteOf, type Trigger } from './triggers.js';
+
+/** Puts a reconcile that has ended into the metrics and the history, and looks for a hot loop. */
+export async function account(
+  pass: ReconcilePass,
+  triggers: readonly Trigger[],
+  ending: Ending,
+  durationMs: number,
+): Promise<void> {
+  const { assembly, writes, primary } = pass;
+  const { host, loops, topology } = assembly;
+  const { error, outcomes, retry, after } = ending;
+  host.metrics.reconciled(
+    topology.name,
+    error ? 'error' : after === undefined ? 'success' : 'requeue_after',
+    durationMs,
+    !retry,
+  );
+  const note: ReconcileNote = {
+    id: pass.id,
+    startedAt: Date.now() - Math.round(durationMs),
+    durationMs: Math.round(durationMs),
+    triggers: triggers.slice(0, noteLimit).map(noteOf),
+    writes: writes.slice(0, noteLimit).map(({ verb, kind, key }) => `${verb} ${describe(kind, key)}`),
+    truncated: triggers.length > noteLimit || writes.length > noteLimit,
+    nodes:
+      outcomes &&
+      [...outcomes].map(([name, x]) => ({
+        name,
+        state: x.state,
+        reason: 'reason' in x ? x.reason.slice(0, 500) : undefined,
+      })),
+    error: error ? messageOf(error).slice(0, 1000) : undefined,
+  };
+  if (pass.interruption !== 'gone') host.history.add(`${topology.name} ${primary.metadata.uid}`, note);
+  host.onReconcile?.(topology.name, keyOf(primary.metadata), note);
+  await loops.reconciled(primary, note, triggers, ({ relation }) => assembly.kindOf(relation));
+}
