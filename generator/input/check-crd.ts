@@ -9,7 +9,22 @@ const types = ['object', 'array', 'string', 'integer', 'number', 'boolean'];
 
 type Refuse = (at: unknown, message: string) => never;
 
+const bounds = [
+  'minimum',
+  'maximum',
+  'multipleOf',
+  'minLength',
+  'maxLength',
+  'minItems',
+  'maxItems',
+  'minProperties',
+  'maxProperties',
+];
+
 const shapes: Record<string, [test: (value: unknown) => boolean, expected: string]> = {
+  ...Object.fromEntries(
+    bounds.map((key) => [key, [(x: unknown) => typeof x === 'number', 'a number, without quotes']]),
+  ),
   properties: [isFields, 'a map'],
   items: [isFields, 'one schema'],
   additionalProperties: [(x) => isFields(x) || typeof x === 'boolean', 'a schema, true or false'],

@@ -6,7 +6,7 @@ import { messageOf } from '../../runtime/api/concurrency.js';
 import { field, isFields, type Fields } from '../../runtime/api/json.js';
 import { didYouMean, UserError, type Problem } from '../problems.js';
 import { configSchema, keysAt, type Config } from './config-schema.js';
-import { readText } from './text-file.js';
+import { hiddenSpaceAdvice, readText } from './text-file.js';
 
 /** The project file's name. */
 export const configFile = 'operator.yaml';
@@ -39,7 +39,7 @@ export function parseConfig(text: string, lineCounter: LineCounter = new LineCou
   const problems = document.errors.slice(0, 10).map(({ pos, message, code }) => ({
     file: configFile,
     line: lineCounter.linePos(pos[0]).line,
-    message: `is not valid YAML: ${code === 'MULTIPLE_DOCS' ? 'it must be one document' : message.slice(0, 200)}.`,
+    message: `is not valid YAML: ${code === 'MULTIPLE_DOCS' ? 'it must be one document' : message.slice(0, 200)}.${hiddenSpaceAdvice(text) ?? ''}`,
   }));
   if (problems.length > 0) throw new UserError(problems);
   return document;

@@ -13,8 +13,15 @@ export function readText(path: string, file: string, limit: number): string {
   }
   if (!bytes) throw refuse(`is larger than the limit of ${limit} MB. Split it.`);
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    // YAML ends a line at a lone CR too, which not every parser knows.
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r(?!\n)/g, '\n');
   } catch {
     throw refuse('is not UTF-8 text. Save it as UTF-8.');
   }
+}
+
+/** Points out a no-break space after a key or in indentation, as pasting from a web page leaves. It cannot be seen. */
+export function hiddenSpaceAdvice(text: string): string | undefined {
+  const index = text.split('\n').findIndex((line) => /^ *([\w-]+:)?\u00a0/.test(line));
+  return index < 0 ? undefined : ` Line ${index + 1} has a no-break space: retype its spaces.`;
 }

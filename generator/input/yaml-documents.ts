@@ -1,6 +1,7 @@
 import { YAMLException, type LoadOptions } from 'js-yaml';
 import { parseManifests } from '../../runtime/api/yaml.js';
 import { UserError } from '../problems.js';
+import { hiddenSpaceAdvice } from './text-file.js';
 
 /** The deepest real CRD nests about 40 levels, and the largest has about 50,000 values. */
 export const limits = { megabytes: 32, depth: 200, values: 2_000_000, characters: 64 * 2 ** 20 } as const;
@@ -77,7 +78,7 @@ export function parseDocuments(text: string, file: string): Documents {
     const line = error.mark && error.mark.line + 1;
     refuseTemplate(text, file, line);
     throw refuse(
-      `is not valid YAML: ${error.reason}.${text.includes('\0') ? ' Save it as UTF-8.' : ' Fix it and run again.'}`,
+      `is not valid YAML: ${error.reason}.${text.includes('\0') ? ' Save it as UTF-8.' : (hiddenSpaceAdvice(text) ?? ' Fix it and run again.')}`,
       line,
     );
   }

@@ -115,6 +115,16 @@ describe('CRDs as people have them', () => {
       { 'crds/a.yaml': yaml.replace('type: integer\n', 'type: interger\n') },
       /spec.replicas has the type "interger". Did you mean "integer"/,
     ],
+    [
+      'a quoted number',
+      { 'crds/a.yaml': yaml.replace('minimum: 0', 'minimum: "0"') },
+      /"minimum" of spec.replicas must be a number/,
+    ],
+    [
+      'a no-break space',
+      { 'crds/a.yaml': yaml.replace('apiVersion: ', 'apiVersion:\u00a0') },
+      /Line 1 has a no-break space/,
+    ],
     ['UTF-16', { 'crds/a.yaml': Buffer.from(`\uFEFF${yaml}`, 'utf16le') }, /a.yaml: is not UTF-8 text/],
     ['nothing', { 'crds/a.yaml': 'kind: Pod' }, /No CRD found in crds\/, only 1 other object/],
     ['a path in the group', { 'crds/a.json': crd('A', undefined, '../../x.io') }, /spec.group is "..\/..\/x.io"/],
@@ -153,6 +163,7 @@ describe('operator.yaml', () => {
   test.for([
     `\uFEFF---\n${clean.replaceAll('\n', ' \r\n')}`,
     `${clean.replace('true', 'yes').replace('[a]', 'a')}    references:\n---\n`,
+    `# A comment\n${clean}`.replaceAll('\n', '\r'),
     JSON.stringify(load(clean), undefined, '\t'),
     clean.replace('a: {', 'a: &base {').replace('kind: Secret', '<<: *base, many: null, kind: Secret'),
   ])('another spelling gives the same model (%#)', async (text) => {
