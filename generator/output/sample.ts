@@ -123,6 +123,8 @@ const builtins: Record<string, Fields> = {
   EndpointSlice: { addressType: 'IPv4', endpoints: [] },
   Event: { involvedObject: {}, message: 'sample' },
   CertificateSigningRequest: { spec: { request: '', signerName: 'example.com/sample' } },
+  ValidatingAdmissionPolicyBinding: { spec: { policyName: 'sample', validationActions: ['Deny'] } },
+  IPAddress: { spec: { parentRef: { resource: 'services', name: 'sample' } } },
   CSIDriver: { spec: {} },
   CSINode: { spec: { drivers: [] } },
   CSIStorageCapacity: { storageClassName: 'sample' },

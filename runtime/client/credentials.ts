@@ -54,6 +54,7 @@ export class Credentials {
   async #refresh(): Promise<Identity> {
     const options: RequestOptions = {};
     let timer: NodeJS.Timeout | undefined;
+    this.#forgetAgents();
     try {
       await new Promise((resolve, reject) => {
         timer = setTimeout(() => reject(new Error('the credential plugin did not answer')), pluginTimeout).unref();
@@ -65,12 +66,18 @@ export class Credentials {
       throw new Error(`Cannot get credentials from the kubeconfig: ${reason}`);
     } finally {
       clearTimeout(timer);
+      this.#forgetAgents();
     }
     const headers = { ...options.headers } as OutgoingHttpHeaders;
     if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
     this.#identity = { agent: this.#agentFor(options), headers, auth: options.auth ?? undefined };
     this.#expires = performance.now() + refreshAfter;
     return this.#identity;
+  }
+
+  /** client-node 2 keeps its agents, certificates and all. Ours must be fresh, and shared with no other user of the config. */
+  #forgetAgents(): void {
+    (this.#config as unknown as { agentCache?: Map<unknown, unknown> }).agentCache?.clear();
   }
 
   #agentFor(options: RequestOptions): Agent {
