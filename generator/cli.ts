@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
-import type { RelationRequest } from './commands/add.js';
+import type { RelationRequest } from './commands/add-relation.js';
 import { packageManifest } from './package-files.js';
 import { UserError } from './problems.js';
 
@@ -49,7 +49,7 @@ add
   .option('--plural <name>', 'its plural, if the usual endings do not fit')
   .option('--cluster-scoped', 'not namespaced')
   .action(async (kind: string, options: object) =>
-    (await import('./commands/add.js')).addCrd({ root, kind, ...options }),
+    (await import('./commands/add-crd.js')).addCrd({ root, kind, ...options }),
   );
 
 function relation(section: RelationRequest['section'], description: string): Command {
@@ -61,7 +61,7 @@ function relation(section: RelationRequest['section'], description: string): Com
     .option('--kind <kind>', "a built-in kind or a CRD's")
     .option('--optional', 'its CRD may be missing')
     .action(async (controller: string, name: string, options: object) =>
-      (await import('./commands/add.js')).addRelation({ root, section, controller, name, ...options }),
+      (await import('./commands/add-relation.js')).addRelation({ root, section, controller, name, ...options }),
     );
 }
 

@@ -25,7 +25,7 @@ export { absent, TerminalError, type Absent, type Outcome } from './model/outcom
 export { Reconciler } from './model/reconciler.js';
 export type { Condition, Filter, ReconcilerOptions, Result, Unfinished } from './model/reconciler.js';
 export { PerPrimaryPollingSource, PollingSource, Source, type SourceContext } from './model/source.js';
-export type { Namespaces } from './model/topology.js';
+export type { Namespaces } from './model/namespaces.js';
 export { Operator } from './operator/operator.js';
 export type { LeaderElectionOptions, OperatorOptions } from './operator/options.js';
 export { run } from './operator/run.js';

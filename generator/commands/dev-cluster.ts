@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { canonical, digest } from '../../runtime/api/json.js';
+import { canonical } from '../../runtime/api/json.js';
 import type { Unstructured } from '../../runtime/api/object.js';
 import { sleep } from '../../runtime/api/time.js';
 import { ApiClient } from '../../runtime/client/api-client.js';
 import { loadKubeConfig, ownNamespace } from '../../runtime/client/kubeconfig.js';
 import { Transport } from '../../runtime/client/transport.js';
-import { listedNamespaces } from '../../runtime/model/topology.js';
+import { listedNamespaces } from '../../runtime/model/namespaces.js';
 import { createLogger } from '../../runtime/telemetry/log.js';
-import { Installer, readManifests } from '../../runtime/testing/installer.js';
+import { Installer } from '../../runtime/testing/installer.js';
 import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
+import { readManifests } from '../../runtime/testing/manifests.js';
 import { requestToken } from '../../runtime/testing/service-account.js';
 import { startCluster } from '../../runtime/testing/test-cluster.js';
 import type { Project } from '../project/project.js';
@@ -54,7 +55,7 @@ export async function localCluster(root: string): Promise<DevCluster> {
     introduction: `A local cluster is running. It has no nodes, so workloads are marked ready without running.\n  export KUBECONFIG=${cluster.kubeconfig}`,
     async prepare(project) {
       const crds = project.crds.map(({ manifest }) => manifest);
-      const fingerprint = digest(canonical(crds), 16);
+      const fingerprint = canonical(crds);
       if (fingerprint !== installed) await cluster.installCrds(crds);
       installed = fingerprint;
       const { name, installNamespace: namespace } = project;

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Worker } from 'node:worker_threads';
 import { context as esbuildContext, type BuildContext } from 'esbuild';
-import { messageOf } from '../../runtime/api/concurrency.js';
+import { messageOf } from '../../runtime/api/errors.js';
 import { sleep } from '../../runtime/api/time.js';
 import { freePort } from '../../runtime/testing/free-ports.js';
 import { UserError } from '../problems.js';

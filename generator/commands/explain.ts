@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { explanationText, type Explanation } from '../../runtime/operator/explanation.js';
+import { explanationText } from '../../runtime/operator/explanation-text.js';
+import type { Explanation } from '../../runtime/operator/explanation.js';
 import { UserError } from '../problems.js';
 import { loadProject } from '../project/load.js';
 import { runningDev } from './dev-record.js';

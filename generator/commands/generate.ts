@@ -1,4 +1,6 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { configFile } from '../input/read-config.js';
 import { compare, write, type Changes } from '../output/disk.js';
 import { Modules } from '../output/modules.js';
 import { render, type Output } from '../output/render.js';
@@ -8,13 +10,11 @@ import { loadProject, type Location } from '../project/load.js';
 import type { Project } from '../project/project.js';
 import { HintFinder } from '../project/reference-hints.js';
 
-/** What to generate, and how. */
+/** What to generate, and how. A `configText` is saved as `operator.yaml` once all is rendered. */
 export interface GenerateOptions extends Location {
   /** Writes nothing, and fails if anything would be written. */
   readonly check?: boolean | undefined;
   readonly mapperBodies?: MapperBodies | undefined;
-  /** Runs once all is rendered, before the first file is written. */
-  readonly beforeWrite?: (() => void) | undefined;
   readonly print?: ((line: string) => void) | undefined;
 }
 
@@ -95,7 +95,7 @@ export async function generate(options: GenerateOptions): Promise<Project> {
     print(['generated/ is up to date.', ...lines].join('\n'));
     return project;
   }
-  options.beforeWrite?.();
+  if (options.configText !== undefined) writeFileSync(join(root, configFile), options.configText);
   write(folder, changes);
   print(summary(project, output, changes, mapperBodies).join('\n'));
   return project;

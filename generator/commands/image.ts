@@ -1,9 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { create } from 'tar';
+import { basename } from 'node:path';
 import { UserError } from '../problems.js';
 import { build, type BuildOptions } from './build.js';
+import { buildWithCrane, dockerfile } from './image-crane.js';
 import { checkImageName, missingTool, runTool } from './tools.js';
 
 /** How to build an image. */
@@ -15,8 +14,6 @@ export interface ImageOptions extends BuildOptions {
   /** Such as `linux/amd64,linux/arm64`. */
   readonly platform?: string | undefined;
 }
-
-const dockerfile = 'generated/Dockerfile';
 
 /** The runs of docker, podman or buildah that build the image, and push it if asked. */
 export function builderRuns({ tool, tag, base, push, platform }: Omit<ImageOptions, 'root'>): string[][] {
@@ -35,57 +32,6 @@ export function builderRuns({ tool, tag, base, push, platform }: Omit<ImageOptio
       ...(push ? [['manifest', 'push', '--all', tag, `docker://${tag}`]] : []),
     ];
   return [['build', ...shared, '--tag', tag, 'dist'], ...(push ? [['push', tag]] : [])];
-}
-
-/** A layer that depends on nothing but the files' names and contents, so that the image's digest does too. */
-function writeLayer(root: string, file: string): void {
-  const cwd = join(root, 'dist');
-  const files = readdirSync(cwd, { recursive: true, encoding: 'utf8' }).sort();
-  const options = {
-    file: join(root, file),
-    cwd,
-    prefix: 'app',
-    sync: true,
-    portable: true,
-    noDirRecurse: true,
-    mtime: new Date(0),
-  } as const;
-  create(
-    { ...options, onWriteEntry: (entry) => void (entry.stat!.mode = entry.type === 'Directory' ? 0o755 : 0o644) },
-    files,
-  );
-}
-
-function buildWithCrane({ root, tag, base: given, push, platform }: ImageOptions): void {
-  const base = given ?? /^ARG BASE_IMAGE=(\S+)/m.exec(readFileSync(join(root, dockerfile), 'utf8'))?.[1];
-  const platforms = platform?.split(',') ?? ['linux/amd64'];
-  if (!base) throw new UserError(`${dockerfile} has no "ARG BASE_IMAGE=". Pass --base.`);
-  if (platforms.length > 1 && !push) throw new UserError('crane can build for several platforms only with --push.');
-  mkdirSync(join(root, '.crdsmith'), { recursive: true });
-  writeLayer(root, '.crdsmith/layer.tar');
-  const layer = [
-    '--append',
-    '.crdsmith/layer.tar',
-    '--user',
-    '65532:65532',
-    '--entrypoint',
-    'node,--enable-source-maps,/app/operator.mjs',
-    '--cmd',
-    '',
-  ];
-  const mutate = (each: string, ...destination: string[]): string =>
-    runTool('crane', ['mutate', base, '--platform', each, ...layer, ...destination], {
-      cwd: root,
-      capture: true,
-    }).trim();
-  if (!push) {
-    mutate(platforms[0]!, '--tag', tag, '--output', '.crdsmith/image.tar');
-    console.log('Wrote .crdsmith/image.tar. Add --push to send it to the registry instead.');
-  } else if (platforms.length === 1) console.log(mutate(platforms[0]!, '--tag', tag));
-  else {
-    const images = platforms.flatMap((each) => ['--manifest', mutate(each, '--repo', tag.replace(/:[^:/]+$/, ''))]);
-    runTool('crane', ['index', 'append', ...images, '--tag', tag], { cwd: root });
-  }
 }
 
 /** Bundles the operator and builds its container image. */

@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import type { Fields } from '../../runtime/api/json.js';
 import { readConfigText } from '../input/read-config.js';
 import { readCrds } from '../input/read-crds.js';
+import { defaultName, readPackage } from '../input/read-package.js';
 import { Templates } from '../output/templates.js';
 import { packageManifest, packageRoot } from '../package-files.js';
 import { UserError } from '../problems.js';
-import { defaultName, loadProject, readPackage } from '../project/load.js';
+import { loadProject } from '../project/load.js';
 import { generate } from './generate.js';
 import { writeNew, writeStarter } from './starter-crd.js';
 

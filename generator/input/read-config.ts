@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
 import type { z } from 'zod';
-import { messageOf } from '../../runtime/api/concurrency.js';
+import { messageOf } from '../../runtime/api/errors.js';
 import { field, isFields, type Fields } from '../../runtime/api/json.js';
 import { didYouMean, UserError, type Problem } from '../problems.js';
 import { configSchema, keysAt, type Config } from './config-schema.js';

@@ -1,6 +1,6 @@
 import { groupOf, type AnyKind } from '../../runtime/api/kind.js';
 import { kebabCase } from '../../runtime/api/names.js';
-import type { DependentSpec } from '../../runtime/model/topology.js';
+import { relationsOf, type DependentSpec } from '../../runtime/model/topology.js';
 import type { ControllerModel, ResolvedKind } from '../project/project.js';
 import { camelCase, Names, pascalCase } from '../source-text.js';
 
@@ -32,7 +32,7 @@ export class KindNames {
   readonly #names = new Map<string, { name: string; kind: ResolvedKind }>();
 
   constructor({ kind: primary, topology, typeName, sources }: ControllerModel) {
-    const relations = { ...topology.dependents, ...topology.references, ...topology.referrers };
+    const relations = relationsOf(topology);
     const own = [
       ...['Model', 'Context', 'Values', 'State', 'Reconciler'].map((suffix) => typeName + suffix),
       ...[...Object.keys(relations), ...Object.keys(sources)].flatMap((name) =>

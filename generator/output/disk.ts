@@ -9,7 +9,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { authorMark, generatedMark, type Modules, type OutputFile } from './modules.js';
+import type { Modules } from './modules.js';
+import { authorMark, generatedMark, type OutputFile } from './output-file.js';
 import type { Output } from './render.js';
 import { misfits } from './stub-fit.js';
 

@@ -1,10 +1,18 @@
 import type { StatementStructures } from 'ts-morph';
-import type { DependentSpec, ReferrerSpec, ReferenceSpec } from '../../runtime/model/topology.js';
+import { append } from '../../runtime/api/collections.js';
+import {
+  readsOnChange,
+  type DependentSpec,
+  type ReferenceSpec,
+  type ReferrerSpec,
+} from '../../runtime/model/topology.js';
 import { qualifiedName } from '../project/kind-table.js';
 import type { ControllerModel } from '../project/project.js';
 import { Code, literal, pascalCase, propertyName, quote } from '../source-text.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
-import { formatCode, morph, type Modules, type OutputFile } from './modules.js';
+import { formatCode } from './format.js';
+import { morph, type Modules } from './modules.js';
+import type { OutputFile } from './output-file.js';
 import { resourcePath } from './resource-module.js';
 
 const { StructureKind, VariableDeclarationKind } = morph;
@@ -90,10 +98,7 @@ function importsFor(controller: ControllerModel, kinds: KindNames, body: string)
   for (const { name, kind } of kinds.all) {
     const from = kind.crd ? `../../${resourcePath(kind)}.js` : 'crdsmith/kinds';
     const exported = pascalCase(kind.kind);
-    byModule.set(from, [
-      ...(byModule.get(from) ?? []),
-      { name: exported, alias: name === exported ? undefined : name },
-    ]);
+    append(byModule, from, { name: exported, alias: name === exported ? undefined : name });
   }
   return [
     ...typeImport('crdsmith', ['DependentContext', 'Live', 'MetadataOnly', 'ReconcilerContext', 'State']),
@@ -129,8 +134,6 @@ export async function modelModule(controller: ControllerModel, modules: Modules)
   const cached = dependents.flatMap(([name, spec]) => (spec.external ? [] : [[name, spec] as const]));
   const references = Object.entries(topology.references ?? {});
   const referrers = Object.entries(topology.referrers ?? {});
-  const isBlind = (spec: ReferenceSpec): boolean =>
-    !spec.cache && spec.kind.kind === 'Secret' && spec.kind.apiVersion === 'v1';
   const body: StatementStructures[] = [
     declareInterface(model, `The types of the ${topology.name} controller.`, [
       ['primary', primary],
@@ -150,7 +153,7 @@ export async function modelModule(controller: ControllerModel, modules: Modules)
         typeLiteral(
           [...cached, ...references, ...referrers].map(([name, spec]) => [
             name,
-            references.some(([x]) => x === name) && isBlind(spec) ? 'MetadataOnly' : types.object(spec),
+            references.some(([x]) => x === name) && readsOnChange(spec) ? 'MetadataOnly' : types.object(spec),
           ]),
         ),
       ],

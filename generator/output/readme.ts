@@ -1,5 +1,6 @@
+import { append } from '../../runtime/api/collections.js';
 import type { ControllerModel, Project } from '../project/project.js';
-import type { OutputFile } from './modules.js';
+import type { OutputFile } from './output-file.js';
 import type { Stub } from './stubs.js';
 import type { Templates } from './templates.js';
 
@@ -25,10 +26,7 @@ function graphOf({ topology, kind, sources }: ControllerModel): string[] {
 /** `README.gen.md`: which files are the author's, and a graph of each controller. */
 export function readme(project: Project, stubs: readonly Stub[], templates: Templates): OutputFile {
   const inFolder = new Map<string, Stub[]>();
-  for (const stub of stubs) {
-    const folder = /^controllers\/[^/]+/.exec(stub.path)?.[0] ?? '';
-    inFolder.set(folder, [...(inFolder.get(folder) ?? []), stub]);
-  }
+  for (const stub of stubs) append(inFolder, /^controllers\/[^/]+/.exec(stub.path)?.[0] ?? '', stub);
   const controllers = project.controllers.map((x) => ({
     name: x.topology.name,
     graph: graphOf(x),

@@ -1,10 +1,11 @@
+import { UserError } from '../problems.js';
 import { kindOf } from '../project/kind-table.js';
 import type { Project } from '../project/project.js';
-import { UserError } from '../problems.js';
 import { TypePrinter } from '../types/type-text.js';
 import { manifests } from './manifests.js';
 import { modelModule } from './model-module.js';
-import type { Modules, OutputFile } from './modules.js';
+import type { Modules } from './modules.js';
+import type { OutputFile } from './output-file.js';
 import { readme } from './readme.js';
 import { resourceModule } from './resource-module.js';
 import { stubsOf, type MapperBodies, type Stub } from './stubs.js';

@@ -6,7 +6,9 @@ import { docOf } from '../types/doc-comment.js';
 import { Shapes } from '../types/shapes.js';
 import { declare, type Declaration } from '../types/type-names.js';
 import type { TypePrinter } from '../types/type-text.js';
-import { formatCode, morph, printWidth, type Modules, type OutputFile } from './modules.js';
+import { formatCode, printWidth } from './format.js';
+import { morph, type Modules } from './modules.js';
+import type { OutputFile } from './output-file.js';
 
 const { StructureKind, VariableDeclarationKind } = morph;
 

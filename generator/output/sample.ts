@@ -2,6 +2,7 @@ import { Script } from 'node:vm';
 import type { Fields } from '../../runtime/api/json.js';
 import { elementOf, propertyOf, type Schema } from '../input/crd.js';
 import type { ResolvedKind } from '../project/project.js';
+import { builtinSamples } from './builtin-samples.js';
 
 const formats: Record<string, string> = {
   'date-time': '2025-01-01T00:00:00Z',
@@ -87,62 +88,9 @@ function valueOf(schema: Schema, budget: number): unknown {
   return { ...Object.fromEntries(entries), ...embedded };
 }
 
-const containers = [{ name: 'main', image: 'nginx' }];
-const labels = { app: 'sample' };
-const workload = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers } } };
-const job = { spec: { template: { spec: { restartPolicy: 'Never', containers } } } };
-const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'view' };
-const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get'] }];
-
-const builtins: Record<string, Fields> = {
-  ConfigMap: { data: { key: 'value' } },
-  Secret: { stringData: { key: 'value' } },
-  Service: { spec: { selector: labels, ports: [{ port: 80 }] } },
-  Pod: { spec: { containers } },
-  Deployment: { spec: workload },
-  ReplicaSet: { spec: workload },
-  DaemonSet: { spec: workload },
-  StatefulSet: { spec: { serviceName: 'sample', ...workload } },
-  Job: job,
-  CronJob: { spec: { schedule: '0 * * * *', jobTemplate: job } },
-  Ingress: { spec: { defaultBackend: { service: { name: 'sample', port: { number: 80 } } } } },
-  NetworkPolicy: { spec: { podSelector: {} } },
-  PersistentVolumeClaim: { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } },
-  PodDisruptionBudget: { spec: { maxUnavailable: 1, selector: { matchLabels: labels } } },
-  HorizontalPodAutoscaler: {
-    spec: { maxReplicas: 3, scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'sample' } },
-  },
-  ResourceQuota: { spec: { hard: { pods: '10' } } },
-  Role: { rules },
-  ClusterRole: { rules },
-  RoleBinding: { roleRef },
-  ClusterRoleBinding: { roleRef },
-  StorageClass: { provisioner: 'example.com/sample' },
-  PriorityClass: { value: 1000 },
-  RuntimeClass: { handler: 'sample' },
-  EndpointSlice: { addressType: 'IPv4', endpoints: [] },
-  Event: { involvedObject: {}, message: 'sample' },
-  CertificateSigningRequest: { spec: { request: '', signerName: 'example.com/sample' } },
-  ValidatingAdmissionPolicyBinding: { spec: { policyName: 'sample', validationActions: ['Deny'] } },
-  IPAddress: { spec: { parentRef: { resource: 'services', name: 'sample' } } },
-  CSIDriver: { spec: {} },
-  CSINode: { spec: { drivers: [] } },
-  CSIStorageCapacity: { storageClassName: 'sample' },
-  VolumeAttachment: { spec: { attacher: 'sample', nodeName: 'sample', source: {} } },
-  VolumeAttributesClass: { driverName: 'sample' },
-  CustomResourceDefinition: {
-    spec: { group: 'example.com', scope: 'Namespaced', names: { kind: 'Sample', plural: 'samples' }, versions: [] },
-  },
-  DeviceClass: { spec: {} },
-  ResourceClaim: { spec: {} },
-  ResourceClaimTemplate: { spec: { spec: {} } },
-  ResourceSlice: { spec: { driver: 'sample', pool: { name: 'sample', generation: 1, resourceSliceCount: 1 } } },
-  ControllerRevision: { revision: 1, data: {} },
-};
-
 /** The least that an object of a kind needs beside its metadata. CEL rules and unusual patterns are not met. */
 export function sampleOf({ kind, version }: ResolvedKind): Fields {
-  if (!version) return builtins[kind] ?? {};
+  if (!version) return builtinSamples[kind] ?? {};
   const skipped = ['apiVersion', 'kind', 'metadata', 'status'];
   const required = [...(version.schema.required ?? []), 'spec'].filter((key) => !skipped.includes(key));
   return valueOf({ type: 'object', properties: version.schema.properties, required }, 20) as Fields;

@@ -2,7 +2,7 @@ import type { DependentSpec } from '../../runtime/model/topology.js';
 import type { ControllerModel, Project } from '../project/project.js';
 import { Code, literal } from '../source-text.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
-import { formatCode } from './modules.js';
+import { formatCode } from './format.js';
 import { sampleOf } from './sample.js';
 import type { Templates } from './templates.js';
 

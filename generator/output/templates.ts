@@ -4,7 +4,7 @@ import Handlebars from 'handlebars';
 import { dump } from 'js-yaml';
 import { packageRoot } from '../package-files.js';
 import { quote } from '../source-text.js';
-import { authorMark, generatedMark } from './modules.js';
+import { authorMark, generatedMark } from './output-file.js';
 
 /** Renders the files under `templates/`. Nothing is escaped by default: `ts`, `yaml` and `json` quote a value. */
 export class Templates {

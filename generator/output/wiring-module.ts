@@ -2,7 +2,9 @@ import type { StatementStructures } from 'ts-morph';
 import type { ControllerModel, Project } from '../project/project.js';
 import { camelCase, Code, literal, Names, pascalCase, propertyName } from '../source-text.js';
 import { hasStub, relationNames } from './controller-names.js';
-import { formatCode, morph, type Modules, type OutputFile } from './modules.js';
+import { formatCode } from './format.js';
+import { morph, type Modules } from './modules.js';
+import type { OutputFile } from './output-file.js';
 
 const { StructureKind, VariableDeclarationKind } = morph;
 

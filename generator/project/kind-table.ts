@@ -1,3 +1,4 @@
+import { append } from '../../runtime/api/collections.js';
 import { groupOf, type AnyKind } from '../../runtime/api/kind.js';
 import * as builtins from '../../runtime/kinds/index.js';
 import { defaultVersion, type Crd, type CrdVersion } from '../input/crd.js';
@@ -29,8 +30,7 @@ export class KindTable {
 
   constructor(crds: readonly Crd[]) {
     for (const kind of [...Object.values<AnyKind>(builtins), ...crds.map((crd) => kindOf(crd))]) {
-      for (const name of [kind.kind, qualifiedName(kind)])
-        this.#byName.set(name, [...(this.#byName.get(name) ?? []), kind]);
+      for (const name of [kind.kind, qualifiedName(kind)]) append(this.#byName, name, kind);
     }
   }
 

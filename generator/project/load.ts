@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
-import { safeLabel } from '../../runtime/api/names.js';
+import { join, resolve } from 'node:path';
 import { readConfig, readConfigText } from '../input/read-config.js';
 import { readCrds } from '../input/read-crds.js';
-import { readText } from '../input/text-file.js';
+import { defaultName } from '../input/read-package.js';
 import { UserError } from '../problems.js';
 import type { Project } from './project.js';
 import { resolveProject } from './resolve.js';
@@ -15,25 +14,6 @@ export interface Location {
   readonly crds?: string | undefined;
   /** A text to read in place of `operator.yaml`. */
   readonly configText?: string | undefined;
-}
-
-/** The project's `package.json`, or nothing if it has none. */
-export function readPackage(root: string): Record<string, unknown> | undefined {
-  const path = join(root, 'package.json');
-  if (!existsSync(path)) return undefined;
-  const text = readText(path, 'package.json', 1);
-  try {
-    return JSON.parse(text) as Record<string, unknown>;
-  } catch (error) {
-    throw new UserError(`package.json is not valid JSON: ${(error as Error).message}`);
-  }
-}
-
-/** An operator's name from its package's, or else from its folder's. */
-export function defaultName(root: string): string {
-  const { name } = readPackage(root) ?? {};
-  const words = (typeof name === 'string' ? name.replace(/^@.*\//, '') : basename(root)).toLowerCase();
-  return safeLabel(words.replace(/[^a-z0-9]+/g, '-').replace(/^[^a-z]+|-$/g, '') || 'operator', 50);
 }
 
 function previousControllers(root: string): Map<string, string> {

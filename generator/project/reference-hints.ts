@@ -1,5 +1,7 @@
+import { append } from '../../runtime/api/collections.js';
 import type { AnyKind } from '../../runtime/api/kind.js';
 import { ConfigMap, PersistentVolumeClaim, Secret, ServiceAccount } from '../../runtime/kinds/index.js';
+import { relationsOf } from '../../runtime/model/topology.js';
 import { propertyOf, type Schema } from '../input/crd.js';
 import { camelCase, Names } from '../source-text.js';
 import { kindOf, KindTable } from './kind-table.js';
@@ -28,25 +30,17 @@ export class HintFinder {
 
   constructor({ crds }: Project) {
     this.#table = new KindTable(crds);
-    const add = (map: Map<string, AnyKind[]>, key: string, kind: AnyKind): unknown =>
-      map.set(key, [...(map.get(key) ?? []), kind]);
-    for (const kind of [Secret, ConfigMap, ServiceAccount, PersistentVolumeClaim, ...crds.map((crd) => kindOf(crd))]) {
-      add(this.#byName, kind.kind.toLowerCase(), kind);
+    for (const kind of [Secret, ConfigMap, ServiceAccount, PersistentVolumeClaim, ...crds.map((crd) => kindOf(crd))])
+      append(this.#byName, kind.kind.toLowerCase(), kind);
+    for (const crd of crds) {
+      const ending = crd.kind.split(/(?=[A-Z])/).at(-1)!;
+      append(this.#byGroupAndEnding, `${crd.group} ${ending.toLowerCase()}`, kindOf(crd));
     }
-    for (const crd of crds)
-      add(
-        this.#byGroupAndEnding,
-        `${crd.group} ${crd.kind
-          .split(/(?=[A-Z])/)
-          .at(-1)!
-          .toLowerCase()}`,
-        kindOf(crd),
-      );
   }
 
   find({ kind, topology }: ControllerModel): Hint[] {
     const declared = Object.values(topology.references ?? {}).map((spec) => spec.kind.kind);
-    const names = new Names(Object.keys({ ...topology.dependents, ...topology.references, ...topology.referrers }));
+    const names = new Names(Object.keys(relationsOf(topology)));
     const hints: Hint[] = [];
     const queue: [string, Schema | undefined][] = [['spec', propertyOf(kind.version?.schema, 'spec')]];
     for (const [path, schema] of queue) {

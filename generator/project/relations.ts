@@ -1,4 +1,4 @@
-import { messageOf } from '../../runtime/api/concurrency.js';
+import { messageOf } from '../../runtime/api/errors.js';
 import { kebabCase } from '../../runtime/api/names.js';
 import { fieldMatcher, parseSelector } from '../../runtime/api/selector.js';
 import type {
@@ -146,7 +146,7 @@ function section<C, S>(
 }
 
 /** Resolves and checks one controller's dependents, references and referrers. */
-export function relationsOf(
+export function resolveRelations(
   config: ControllerConfig,
   at: Path,
   setting: RelationSetting,

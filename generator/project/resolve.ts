@@ -1,14 +1,15 @@
-import { messageOf } from '../../runtime/api/concurrency.js';
+import { messageOf } from '../../runtime/api/errors.js';
 import { groupOf } from '../../runtime/api/kind.js';
 import { kebabCase } from '../../runtime/api/names.js';
 import { parseSelector } from '../../runtime/api/selector.js';
+import { namespaceSelectorOf } from '../../runtime/model/namespaces.js';
 import type { ControllerConfig } from '../input/config-schema.js';
 import { propertyOf, type Crd } from '../input/crd.js';
 import type { ConfigReading } from '../input/read-config.js';
 import { Names, pascalCase } from '../source-text.js';
 import { kindOf, KindTable, qualifiedName } from './kind-table.js';
 import type { ControllerModel, Project, ResolvedKind } from './project.js';
-import { listOf, relationsOf } from './relations.js';
+import { listOf, resolveRelations } from './relations.js';
 import { statusSpecOf } from './status-spec.js';
 
 /** What the project's folder says beside its CRDs and `operator.yaml`. */
@@ -40,7 +41,7 @@ function entriesOf({ config, report }: ConfigReading, crds: readonly Crd[], kind
       );
     } else if (typeof kind === 'string') {
       report(['controllers', key, ...(entry.kind ? ['kind'] : [])], kind);
-      relationsOf(entry, ['controllers', key], { kinds, report, reportsOf: () => undefined });
+      resolveRelations(entry, ['controllers', key], { kinds, report, reportsOf: () => undefined });
     } else {
       mentioned.add(kind.crd);
       if (value !== false) entries.push({ key, config: entry, kind, name: derived ? undefined : key });
@@ -139,7 +140,7 @@ export function resolveProject(
         `The status of ${kind.kind} has no room for conditions or observedGeneration.`,
       );
     }
-    const relations = relationsOf(own, ['controllers', key], { kinds, report, reportsOf });
+    const relations = resolveRelations(own, ['controllers', key], { kinds, report, reportsOf });
     return {
       topology: {
         name,
@@ -161,7 +162,7 @@ export function resolveProject(
   });
   const { name = defaultName, namespaces = 'all' } = config;
   try {
-    if (typeof namespaces === 'object' && 'selector' in namespaces) parseSelector(namespaces.selector);
+    parseSelector(namespaceSelectorOf(namespaces));
   } catch (error) {
     report(['namespaces'], `${messageOf(error)}.`);
   }

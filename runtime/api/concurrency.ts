@@ -1,4 +1,4 @@
-import { inspect } from 'node:util';
+import { combine } from './errors.js';
 
 /** Runs a task for each item, 16 at a time. One failure stops no other; all are thrown together at the end. */
 export async function forEachConcurrently<T>(items: Iterable<T>, task: (item: T) => Promise<unknown>): Promise<void> {
@@ -10,17 +10,4 @@ export async function forEachConcurrently<T>(items: Iterable<T>, task: (item: T)
   };
   await Promise.all(Array.from({ length: Math.min(16, all.length) }, worker));
   if (errors.length > 0) throw combine(errors);
-}
-
-/** The message of anything that was thrown. */
-export function messageOf(error: unknown): string {
-  const message: unknown = error instanceof Error ? error.message : error;
-  return typeof message === 'string' ? message : inspect(message, { depth: 0, breakLength: Infinity });
-}
-
-/** One error that stands for several, and quotes the first few. */
-export function combine(errors: readonly unknown[]): unknown {
-  if (errors.length === 1) return errors[0];
-  const rest = errors.length > 5 ? `; and ${errors.length - 5} more` : '';
-  return new AggregateError(errors, errors.slice(0, 5).map(messageOf).join('; ') + rest);
 }

@@ -14,6 +14,12 @@ export function childPath(path: string, key: string): string {
   return /^[A-Za-z_][\w-]*$/.test(key) ? `${path}${path && '.'}${key}` : `${path}[${JSON.stringify(key)}]`;
 }
 
+/** The keys with which a path begins, up to its first list. */
+export function leadingKeys(path: string): string[] {
+  const steps = path.matchAll(/\.?([\w-]+)|\[("(?:[^"\\]|\\.)*")\]/gy);
+  return [...steps].map(([, plain, quoted]) => plain ?? (JSON.parse(quoted!) as string));
+}
+
 /** Lists the leaves at which two JSON values differ. */
 export function diffValues(before: unknown, after: unknown, path = ''): FieldChange[] {
   if (jsonEqual(before, after)) return [];

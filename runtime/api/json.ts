@@ -51,8 +51,3 @@ export function canonical(value: unknown): string {
 export function digest(text: string, length: number): string {
   return hash('sha256', text).slice(0, length);
 }
-
-/** The entries of a map, in key order. */
-export function sortedEntries<T>(map: Iterable<readonly [string, T]>): (readonly [string, T])[] {
-  return [...map].sort(([a], [b]) => (a < b ? -1 : 1));
-}

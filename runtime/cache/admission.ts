@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { deepFreeze, type Fields } from '../api/json.js';
 import { describe, type Kind } from '../api/kind.js';
 import type { AnyObject, Immutable, Live, ManagedFieldsEntry } from '../api/object.js';

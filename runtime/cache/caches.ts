@@ -1,3 +1,4 @@
+import { append } from '../api/collections.js';
 import { groupOf, type AnyKind } from '../api/kind.js';
 import type { AnyObject, ObjectKey } from '../api/object.js';
 import type { Observer } from '../client/api-client.js';
@@ -27,7 +28,7 @@ export class Caches implements Observer {
     let cache = this.#byId.get(id);
     if (!cache) {
       this.#byId.set(id, (cache = new Cache(spec, this.#setting)));
-      this.#byKind.set(kind.kind, [...(this.#byKind.get(kind.kind) ?? []), cache]);
+      append(this.#byKind, kind.kind, cache);
     }
     cache.optional &&= spec.optional ?? false;
     return cache;

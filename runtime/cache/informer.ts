@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { keyOf, type AnyObject } from '../api/object.js';
 import { backoffDelay, sleep } from '../api/time.js';
 import { ApiError, hasCode } from '../client/errors.js';

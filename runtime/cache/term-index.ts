@@ -14,15 +14,10 @@ export class TermIndex {
     return this.#keys.has(term);
   }
 
-  /** The terms that a key is filed under. */
-  terms(key: string): readonly string[] {
-    const terms = this.#terms.get(key) ?? [];
-    return typeof terms === 'string' ? [terms] : terms;
-  }
-
   /** Files a key under exactly these terms, and returns those that it had before. */
   set(key: string, terms: readonly string[]): readonly string[] {
-    const before = this.terms(key);
+    const filed = this.#terms.get(key) ?? [];
+    const before = typeof filed === 'string' ? [filed] : filed;
     if (before.length === terms.length && before.every((term, i) => term === terms[i])) return before;
     for (const term of before) {
       const keys = this.#keys.get(term);

@@ -1,7 +1,7 @@
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { digest } from '../api/json.js';
 import { copyKubeConfig } from './kubeconfig.js';
 

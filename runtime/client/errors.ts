@@ -45,6 +45,9 @@ export class ConnectionError extends Error {
   override readonly name: string = 'ConnectionError';
 }
 
+/** A write was held back, since what it rests on has to be read from the server first. */
+export class StaleViewError extends Error {}
+
 /** Whether an error is a refusal with one of these HTTP statuses. */
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
@@ -52,6 +55,7 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
 
 /** Whether a write was refused because its object has changed, gone or been replaced since it was read. */
 export function isStale(error: unknown): boolean {
+  if (error instanceof StaleViewError) return true;
   return hasCode(error, 404, 409) || (hasCode(error, 422) && error.causes.some((x) => x.field === 'metadata.uid'));
 }
 

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { load, YAMLException } from 'js-yaml';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 
 /** Says which cluster to use. */
 export interface ClusterOptions {

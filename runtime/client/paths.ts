@@ -23,10 +23,15 @@ export function withQuery(path: string, query: Query): string {
   return path;
 }
 
+/** The path of an API version. */
+export function versionPath(apiVersion: string): string {
+  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
+}
+
 /** The path of a kind's objects in one namespace, or in all. */
 export function collectionPath(kind: AnyKind, namespace: string | undefined): string {
   const scope = kind.namespaced && namespace !== undefined ? `/namespaces/${segment(namespace)}` : '';
-  return `/${kind.apiVersion.includes('/') ? 'apis' : 'api'}/${kind.apiVersion}${scope}/${kind.plural}`;
+  return `${versionPath(kind.apiVersion)}${scope}/${kind.plural}`;
 }
 
 /** The path of one object. */

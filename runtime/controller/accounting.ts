@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { describe } from '../api/kind.js';
 import { keyOf } from '../api/object.js';
 import { noteLimit, type ReconcileNote } from './history.js';
@@ -38,7 +38,7 @@ export async function account(
       })),
     error: error ? messageOf(error).slice(0, 1000) : undefined,
   };
-  if (pass.interruption !== 'gone') host.history.add(`${topology.name} ${primary.metadata.uid}`, note);
+  if (pass.interruption !== 'gone') host.history.add(topology.name, primary.metadata.uid, note);
   host.onReconcile?.(topology.name, keyOf(primary.metadata), note);
   await loops.reconciled(primary, note, triggers, ({ relation }) => assembly.kindOf(relation));
 }

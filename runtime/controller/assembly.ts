@@ -1,4 +1,4 @@
-import { isSecret, type AnyKind } from '../api/kind.js';
+import type { AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import { allOf } from '../api/selector.js';
 import type { Cache, CacheSpec } from '../cache/cache.js';
@@ -17,6 +17,8 @@ import type { Reconciler } from '../model/reconciler.js';
 import {
   needsTeardown,
   reachesEverywhere,
+  readsOnChange,
+  relationsOf,
   stateKind,
   type DependentSpec,
   type RelationSpec,
@@ -78,7 +80,7 @@ export class Assembly {
     this.primaries = primaries;
 
     for (const [name, spec] of Object.entries(references)) {
-      const metadataOnly = spec.cache ? spec.cache === 'metadata' : isSecret(spec.kind);
+      const metadataOnly = spec.cache === 'metadata' || readsOnChange(spec);
       const cache = spec.cache === 'none' ? undefined : this.#relationCache(spec, { metadataOnly });
       const mapper = parts.mappers![name] as ManyReferenceMapper<AnyObject>;
       this.references.set(name, new Reference({ name, spec, mapper, primaries, cache, wake: this.#wake(name, spec) }));
@@ -102,8 +104,7 @@ export class Assembly {
 
   /** The kind of a relation's objects, or without a name the primary's. */
   kindOf(relation: string | undefined): AnyKind | undefined {
-    const { kind, dependents, references, referrers } = this.topology;
-    const spec = relation === undefined ? { kind } : { ...dependents, ...references, ...referrers }[relation];
+    const spec = relation === undefined ? this.topology : relationsOf(this.topology)[relation];
     return spec && 'kind' in spec ? spec.kind : undefined;
   }
 

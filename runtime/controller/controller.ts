@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { keyOf, parseKey, type AnyObject } from '../api/object.js';
 import { longestDelay } from '../api/time.js';
 import type { Change } from '../cache/cache.js';
@@ -130,7 +130,7 @@ export class Controller {
       this.#triggers.delete(key);
       this.#parked.delete(key);
       this.#passes.get(key)?.interrupt('gone');
-      host.history.forget(`${this.name} ${before.metadata.uid}`);
+      host.history.forget(this.name, before.metadata.uid);
       host.events.forget(before.metadata.uid);
     }
     const filters = reconciler.options.filters ?? [generationChanged];

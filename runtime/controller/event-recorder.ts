@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
+import { safeLabel } from '../api/names.js';
 import type { AnyObject } from '../api/object.js';
 import type { ApiClient } from '../client/api-client.js';
 import { ignoreNotFound } from '../client/errors.js';
+import { Event } from '../kinds/index.js';
 import type { EventInput } from '../model/context.js';
 import type { Logger } from '../telemetry/log.js';
 
@@ -18,13 +20,16 @@ interface Budget {
   readonly series: Map<string, Series>;
 }
 
-const eventKind = { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true };
-
 // As in client-go: a burst of 25 for each object, then one every five minutes.
 const burst = 25;
 const refillMs = 300_000;
 const objectLimit = 4096;
 const backlogLimit = 1000;
+
+/** An object's name, such as a Role's, need not be legal in an Event's. */
+function eventName({ metadata }: AnyObject): string {
+  return `${safeLabel(metadata.name, 200)}.${randomBytes(8).toString('hex')}`;
+}
 
 /** Writes Events in the background, one at a time. A repeat raises a count, and a flood is dropped. */
 export class EventRecorder {
@@ -45,14 +50,7 @@ export class EventRecorder {
     const budget = this.#budgetOf(object.metadata.uid);
     const event = { type, reason, message: message.slice(0, 1000).toWellFormed() };
     const id = JSON.stringify(event);
-    const name = `${
-      object.metadata.name
-        .toLowerCase()
-        .replace(/[^a-z0-9]+/g, '-')
-        .slice(0, 200)
-        .replace(/^-|-$/g, '') || 'x'
-    }.${randomBytes(8).toString('hex')}`;
-    const series = budget.series.get(id) ?? { name, count: 0, stored: false };
+    const series = budget.series.get(id) ?? { name: eventName(object), count: 0, stored: false };
     series.count++;
     if (budget.tokens < 1 || this.#backlog >= backlogLimit) return;
     budget.tokens--;
@@ -90,8 +88,8 @@ export class EventRecorder {
     const key = { name: series.name, namespace: metadata.namespace ?? 'default' };
     const progress = { count: series.count, lastTimestamp: new Date().toISOString() };
     // Events expire, so the one to count up may be gone.
-    if (series.stored && (await this.#client.patch(eventKind, key, progress).catch(ignoreNotFound))) return;
-    await this.#client.create(eventKind, {
+    if (series.stored && (await this.#client.patch(Event, key, progress).catch(ignoreNotFound))) return;
+    await this.#client.create(Event, {
       metadata: key,
       involvedObject: { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
       source: { component: this.#component },

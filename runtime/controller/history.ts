@@ -35,29 +35,39 @@ export const noteLimit = 20;
 const perPrimary = 10;
 const total = 2000;
 
+function idOf(controller: string, uid: string): string {
+  return `${controller} ${uid}`;
+}
+
 /** The last reconciles of the most recently active primaries, bounded in total. */
 export class History {
   readonly #notes = new Map<string, ReconcileNote[]>();
   #size = 0;
 
-  get(primary: string): readonly ReconcileNote[] {
-    return this.#notes.get(primary) ?? [];
+  get(controller: string, uid: string): readonly ReconcileNote[] {
+    return this.#notes.get(idOf(controller, uid)) ?? [];
   }
 
-  add(primary: string, note: ReconcileNote): void {
-    const notes = [...this.get(primary), note].slice(-perPrimary);
-    this.forget(primary);
-    this.#notes.set(primary, notes);
+  add(controller: string, uid: string, note: ReconcileNote): void {
+    const id = idOf(controller, uid);
+    const notes = [...this.#take(id), note].slice(-perPrimary);
+    this.#notes.set(id, notes);
     this.#size += notes.length;
     if (this.#size <= total) return;
     for (const oldest of this.#notes.keys()) {
       if (this.#size <= total * 0.9) break;
-      this.forget(oldest);
+      this.#take(oldest);
     }
   }
 
-  forget(primary: string): void {
-    this.#size -= this.get(primary).length;
-    this.#notes.delete(primary);
+  forget(controller: string, uid: string): void {
+    this.#take(idOf(controller, uid));
+  }
+
+  #take(id: string): readonly ReconcileNote[] {
+    const notes = this.#notes.get(id) ?? [];
+    this.#size -= notes.length;
+    this.#notes.delete(id);
+    return notes;
   }
 }

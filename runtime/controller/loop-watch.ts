@@ -1,3 +1,4 @@
+import { leadingKeys } from '../api/diff.js';
 import { describe, type AnyKind } from '../api/kind.js';
 import { keyOf, type AnyObject } from '../api/object.js';
 import type { ApiClient } from '../client/api-client.js';
@@ -28,7 +29,7 @@ export class LoopWatch {
   async drifted(primary: AnyObject, kind: AnyKind, object: AnyObject, { path, steps }: Gap): Promise<void> {
     const title = describe(kind, object.metadata);
     if (!this.#repeats(`${title} ${path}`, fight)) return;
-    const manager = await this.#rival(kind, object, steps);
+    const manager = await this.#rival(kind, object, steps, this.#managers);
     this.#log.warn(
       { object: keyOf(primary.metadata), field: path, manager },
       `Field manager "${manager}" keeps changing ${path} of ${title}, and this operator keeps changing it back. ` +
@@ -49,18 +50,8 @@ export class LoopWatch {
     if (!this.#repeats(`${primary.metadata.uid} ${first.object} ${path}`, hotLoop)) return;
     const changed = triggers[0]?.change?.after;
     const kind = triggers[0] && kindOf(triggers[0]);
-    const manager =
-      changed &&
-      kind &&
-      (await this.#rival(
-        kind,
-        changed,
-        path!
-          .split('[')[0]!
-          .split('.')
-          .map((key) => `f:${key}`),
-        () => false,
-      ));
+    const steps = leadingKeys(path ?? '').map((key) => `f:${key}`);
+    const manager = changed && kind && (await this.#rival(kind, changed, steps, []));
     const cause = path
       ? `${path} of ${first.object} keeps changing (last written by "${manager}")`
       : 'it keeps asking for a requeue';
@@ -75,10 +66,10 @@ export class LoopWatch {
     kind: AnyKind,
     object: AnyObject,
     steps: readonly string[],
-    isOurs = (x: string): boolean => this.#managers.includes(x),
+    ignored: readonly string[],
   ): Promise<string> {
     const live = await this.#client.get(kind, object.metadata).catch(() => undefined);
-    return (live && rivalAt(live, steps, isOurs)) ?? 'unknown';
+    return (live && rivalAt(live, steps, ignored)) ?? 'unknown';
   }
 
   #repeats(id: string, { times, within }: typeof fight): boolean {

@@ -1,4 +1,4 @@
-import { combine, messageOf } from '../api/concurrency.js';
+import { combine, messageOf } from '../api/errors.js';
 import { hasCode } from '../client/errors.js';
 import type { Pass } from '../dependents/pass.js';
 import type { AnyModel } from '../model/definition.js';
@@ -65,7 +65,7 @@ async function reconcileLive(pass: ReconcilePass, finding: Finding): Promise<voi
 async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<void> {
   const { reconciler, tracking, topology, nodes } = pass.assembly;
   const { finalizers = [] } = pass.primary.metadata;
-  if (!finalizers.some((name) => tracking.finalizers.includes(name))) return void (finding.finished = true);
+  if (!tracking.holds(pass.primary)) return void (finding.finished = true);
   await joinShard(pass);
   if (reconciler.cleanup && !pass.plan) {
     await prepareReferences(pass, true);

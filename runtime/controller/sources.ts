@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { backoffDelay, sleep } from '../api/time.js';
 import type { AnyModel } from '../model/definition.js';
 import type { SourceContext } from '../model/source.js';

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { sortedEntries } from '../api/collections.js';
 import { forEachConcurrently } from '../api/concurrency.js';
 import { diffValues } from '../api/diff.js';
-import { field, jsonEqual, sortedEntries, type Fields } from '../api/json.js';
+import { field, jsonEqual, type Fields } from '../api/json.js';
 import type { AnyModel } from '../model/definition.js';
 import type { ExternalDependent } from '../model/dependent.js';
 import { absent, type Absent, type Outcome } from '../model/outcome.js';
@@ -125,14 +126,8 @@ export class ExternalNode implements DependentNode {
     } else if (this.spec.update !== 'never' && !(await this.#matches(pass, actual, desired))) {
       const fields = Object.entries(desired).flatMap(([name, value]) => diffValues(actual![name], value, name));
       // The runtime cannot know which of an external resource's fields are secret, so a plan shows no values.
-      if (
-        !this.#planned(
-          pass,
-          'update',
-          key,
-          fields.map(({ path }) => ({ path })),
-        )
-      ) {
+      const paths = fields.map(({ path }) => ({ path }));
+      if (!this.#planned(pass, 'update', key, paths)) {
         context.signal.throwIfAborted();
         actual = (await code.update(actual, desired, primary, context)) as Actual;
       }

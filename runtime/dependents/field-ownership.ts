@@ -115,13 +115,9 @@ export function isTaken({ metadata }: AnyObject, { steps }: Gap): boolean {
 }
 
 /** The manager that owns a place in an object read from the server, or else the last one to have written to it. */
-export function rivalAt(
-  object: AnyObject,
-  steps: readonly string[],
-  isOurs: (manager: string) => boolean,
-): string | undefined {
+export function rivalAt(object: AnyObject, steps: readonly string[], ignored: readonly string[]): string | undefined {
   const others = (object.metadata.managedFields ?? [])
-    .filter(({ manager = '' }) => !isOurs(manager))
+    .filter(({ manager = '' }) => !ignored.includes(manager))
     .sort((a, b) => (b.time ?? '').localeCompare(a.time ?? ''));
   return (others.find(({ fieldsV1 }) => steps.reduce<unknown>(field, fieldsV1)) ?? others[0])?.manager;
 }

@@ -1,5 +1,7 @@
-import { combine, forEachConcurrently, messageOf } from '../api/concurrency.js';
-import { sortedEntries, type Fields } from '../api/json.js';
+import { append, sortedEntries } from '../api/collections.js';
+import { forEachConcurrently } from '../api/concurrency.js';
+import { combine, messageOf } from '../api/errors.js';
+import type { Fields } from '../api/json.js';
 import { keyOf, type AnyObject } from '../api/object.js';
 import { hasCode, isStale } from '../client/errors.js';
 import type { AnyModel } from '../model/definition.js';
@@ -109,7 +111,8 @@ export class KubernetesNode implements DependentNode {
             ? this.objects.reread(pass, current)
             : pass.client.get(this.spec.kind, manifest.metadata));
           findings.set(id, live);
-          if (live || current || hasCode(error, 409)) stale = true;
+          // A refused creation with nothing in its way lacks a namespace or a CRD, and another round would not help.
+          if (live || current || !hasCode(error, 404)) stale = true;
           else errors.push(error);
         }
       });
@@ -176,10 +179,7 @@ export class KubernetesNode implements DependentNode {
   ): Map<string, Complete> {
     const { tracking, names } = this.objects;
     const byKey = new Map<string, AnyObject[]>();
-    for (const object of known.values()) {
-      const key = this.objects.keyOf(object);
-      byKey.set(key, [...(byKey.get(key) ?? []), object]);
-    }
+    for (const object of known.values()) append(byKey, this.objects.keyOf(object), object);
     const manifests = new Map<string, Complete>();
     const keysById = new Map<string, string>();
     for (const [key, desired] of wanted) {

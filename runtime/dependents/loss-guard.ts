@@ -1,6 +1,6 @@
 import { forEachConcurrently } from '../api/concurrency.js';
 import { keyOf, type AnyObject, type ObjectKey } from '../api/object.js';
-import { ApiError } from '../client/errors.js';
+import { StaleViewError } from '../client/errors.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
 
@@ -37,9 +37,9 @@ export class LossGuard {
   /** Call before making an object. No stale cache may hide its record, or that it went along with its primary. */
   async beforeCreate(pass: Pass, key: string, target: ObjectKey): Promise<void> {
     const sighting = (await pass.state.records<Sighting>(this.#name)).get(key);
-    // It may only have lost its labels. A conflict makes the caller ask the server, and look for losses again.
+    // It may only have lost its labels, so the caller has to ask the server, and look for losses again.
     if (sighting && keyOf(sighting) === keyOf(target))
-      throw new ApiError(`create ${keyOf(target)}`, { code: 409, message: 'it has been made before' });
+      throw new StaleViewError(`${this.#objects.title({ metadata: target })} has been made before`);
     if (!(await pass.state.isCurrent())) pass.supersede();
     await pass.confirmPrimary();
   }

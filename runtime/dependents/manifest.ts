@@ -41,6 +41,11 @@ function namespaceFor({ namespace }: DesiredMeta, { primary, spec }: Slot): stri
   return namespace || home;
 }
 
+/** What follows a `generateName`. Apply cannot have the server choose it, and a retry must come to the same. */
+export function generatedSuffix(ownerUid: string, dependent: string, key: string): string {
+  return digest(`${ownerUid}/${dependent}/${key}`, 8);
+}
+
 /** An object that the runtime named keeps its name, so that renaming a dependent replaces nothing. */
 function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefined, slot: Slot): string {
   if (name) return name;
@@ -49,7 +54,7 @@ function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefi
   const fresh =
     prefix === undefined
       ? safeName([primary.metadata.name, dependent, key].filter(Boolean).join('-'), spec.kind)
-      : prefix + digest(`${primary.metadata.uid}/${dependent}/${key}`, 8);
+      : prefix + generatedSuffix(primary.metadata.uid, dependent, key);
   const names = existing
     .filter(({ metadata }) => metadata.namespace === namespace && metadata.name.startsWith(prefix ?? ''))
     .map(({ metadata }) => metadata.name);

@@ -1,5 +1,5 @@
-import { messageOf } from '../api/concurrency.js';
 import { diffObjects } from '../api/diff.js';
+import { messageOf } from '../api/errors.js';
 import { keyOf, versionOf, type AnyObject } from '../api/object.js';
 import { hasCode } from '../client/errors.js';
 import { findGaps, isTaken } from './field-ownership.js';

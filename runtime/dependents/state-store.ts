@@ -1,7 +1,7 @@
 import { digest } from '../api/json.js';
 import type { AnyKind } from '../api/kind.js';
 import { safeName } from '../api/names.js';
-import { parseKey, type AnyObject, type ObjectKey } from '../api/object.js';
+import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../api/object.js';
 import type { Cache } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
 import type { ApiClient } from '../client/api-client.js';
@@ -61,9 +61,9 @@ export class StateStore {
 
   /** A primary's state object. The server is asked if `live` is set, or if the cache has none. */
   async find(primary: AnyObject, client: ApiClient, live: boolean): Promise<AnyObject | undefined> {
-    const { uid, name, namespace } = primary.metadata;
+    const { uid } = primary.metadata;
     const owned = (object: AnyObject | undefined): boolean => !!object && boundOwner(object)?.uid === uid;
-    const cached = this.options.cache.getAll(this.#index.keys(namespace ? `${namespace}/${name}` : name)).find(owned);
+    const cached = this.options.cache.getAll(this.#index.keys(keyOf(primary.metadata))).find(owned);
     if (cached && !live) return cached;
     for (const key of cached ? [cached.metadata] : this.keysFor(primary)) {
       const object = await client.get(this.kind, key);
@@ -79,9 +79,7 @@ export class StateStore {
   async sweep(key: string, client: ApiClient): Promise<void> {
     const { cache, primaries, tracking } = this.options;
     const inUse = (primary: AnyObject | undefined, uid: string): boolean =>
-      primary?.metadata.uid === uid &&
-      (!primary.metadata.deletionTimestamp ||
-        !!primary.metadata.finalizers?.some((x) => tracking.finalizers.includes(x)));
+      primary?.metadata.uid === uid && (!primary.metadata.deletionTimestamp || tracking.holds(primary));
     for (const object of cache.getAll(this.#index.keys(key))) {
       const { uid } = boundOwner(object)!;
       if (!this.#needsRelease(object) || inUse(primaries.get(key), uid)) continue;
@@ -93,10 +91,6 @@ export class StateStore {
   }
 
   #needsRelease(object: AnyObject): boolean {
-    const { finalizers = [], deletionTimestamp } = object.metadata;
-    return (
-      finalizers.some((x) => this.options.tracking.finalizers.includes(x)) ||
-      (!controllerOf(object) && !deletionTimestamp)
-    );
+    return this.options.tracking.holds(object) || (!controllerOf(object) && !object.metadata.deletionTimestamp);
   }
 }

@@ -1,4 +1,4 @@
-import { sortedEntries } from '../api/json.js';
+import { sortedEntries } from '../api/collections.js';
 import type { Outcome } from '../model/outcome.js';
 import type { Readiness } from './readiness.js';
 

@@ -93,6 +93,11 @@ export class Tracking {
     return this.finalizers[0]!;
   }
 
+  /** Whether an object has our finalizer, under any of its names. */
+  holds({ metadata }: AnyObject): boolean {
+    return !!metadata.finalizers?.some((name) => this.finalizers.includes(name));
+  }
+
   /** Selects what this controller has made for one primary, in all shards. */
   selectorFor(primary: AnyObject): string {
     return `${this.selector},${labels.ownerUid}=${primary.metadata.uid}`;

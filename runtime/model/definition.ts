@@ -4,9 +4,10 @@ import type { Logger } from '../telemetry/log.js';
 import type { DependentContext } from './context.js';
 import type { BulkDependent, Dependent, DesiredResult, ExternalDependent } from './dependent.js';
 import type { Awaitable, DependentName, Model, Primary } from './model.js';
+import type { Namespaces } from './namespaces.js';
 import type { Reconciler } from './reconciler.js';
 import type { SourceContext } from './source.js';
-import type { Namespaces, Topology } from './topology.js';
+import type { Topology } from './topology.js';
 
 /** What `createServices` is given. */
 export interface ServicesContext {

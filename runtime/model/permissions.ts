@@ -1,5 +1,15 @@
-import { groupOf, isSecret, type AnyKind } from '../api/kind.js';
-import { escapesOwner, reachesEverywhere, stateKind, type KubernetesSpec, type Topology } from './topology.js';
+import { groupOf, type AnyKind } from '../api/kind.js';
+import { Event } from '../kinds/index.js';
+import { namespaceSelectorOf, type Namespaces } from './namespaces.js';
+import {
+  escapesOwner,
+  reachesEverywhere,
+  readsOnChange,
+  stateKind,
+  type KubernetesSpec,
+  type RelationSpec,
+  type Topology,
+} from './topology.js';
 
 /** One right that an operator needs. */
 export interface Permission {
@@ -17,15 +27,14 @@ function dependentVerbs(spec: KubernetesSpec): string[] {
 }
 
 /** The rights that the runtime uses for one controller, and the extra ones that its author declared. */
-export function controllerPermissions(topology: Topology): Permission[] {
+function controllerPermissions(topology: Topology): Permission[] {
   const all: Permission[] = [];
   const grant = (kind: AnyKind, verbs: string[], scope: Permission['scope'], subresource = ''): void => {
     all.push(...verbs.map((verb) => ({ group: groupOf(kind), resource: kind.plural + subresource, verb, scope })));
   };
   const { kind, dependents = {}, references = {}, referrers = {} } = topology;
   const home = kind.namespaced ? 'watched' : 'cluster';
-  const scopeOf = (spec: Parameters<typeof reachesEverywhere>[0]): Permission['scope'] =>
-    reachesEverywhere(spec) ? 'cluster' : 'watched';
+  const scopeOf = (spec: RelationSpec): Permission['scope'] => (reachesEverywhere(spec) ? 'cluster' : 'watched');
 
   // `patch` is there even without `cleanup`, since an earlier build may have left finalizers.
   grant(kind, ['get', 'list', 'watch', 'patch'], home);
@@ -40,14 +49,13 @@ export function controllerPermissions(topology: Topology): Permission[] {
     if (referenced) grant(kind, ['update'], home, '/finalizers');
   }
   for (const spec of Object.values(references)) {
-    const reads = spec.cache === 'none' || (spec.cache === undefined && isSecret(spec.kind));
+    const reads = spec.cache === 'none' || readsOnChange(spec);
     grant(spec.kind, [...(reads ? ['get'] : []), ...(spec.cache === 'none' ? [] : ['list', 'watch'])], scopeOf(spec));
   }
   for (const spec of Object.values(referrers)) grant(spec.kind, ['list', 'watch'], scopeOf(spec));
   const state = stateKind(topology);
   if (state) grant(state, ['get', 'list', 'watch', 'create', 'patch', 'delete'], kind.namespaced ? 'watched' : 'own');
-  const events = { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true };
-  grant(events, ['create', 'patch'], kind.namespaced ? 'watched' : 'default');
+  grant(Event, ['create', 'patch'], kind.namespaced ? 'watched' : 'default');
 
   for (const { apiGroups, resources, verbs, resourceNames = [undefined], clusterWide } of topology.permissions ?? []) {
     const scope = clusterWide ? 'cluster' : 'watched';
@@ -72,20 +80,31 @@ export const leasePermissions: readonly Permission[] = ['get', 'create', 'update
   scope: 'own',
 }));
 
-/** The rights that choosing namespaces by label uses. */
-export const namespaceSelectorPermissions: readonly Permission[] = ['list', 'watch'].map((verb) => ({
-  group: '',
-  resource: 'namespaces',
-  verb,
-  scope: 'cluster',
-}));
+/** The rights that an operator uses, apart from leader election. */
+export function operatorPermissions(
+  controllers: readonly { readonly topology: Topology }[],
+  namespaces: Namespaces,
+): Permission[] {
+  const all = controllers.flatMap(({ topology }) => controllerPermissions(topology));
+  if (namespaceSelectorOf(namespaces) === undefined) return all;
+  return [
+    ...all,
+    ...['list', 'watch'].map((verb): Permission => ({ group: '', resource: 'namespaces', verb, scope: 'cluster' })),
+  ];
+}
 
-/** The namespaces in which a right is needed; `undefined` stands for the whole cluster. */
-export function placesOf(
-  { scope }: Permission,
+/** A right in one namespace, or in the whole cluster. */
+export interface Need {
+  readonly permission: Permission;
+  readonly namespace: string | undefined;
+}
+
+/** Where each right is needed. `watched` is `undefined` for all namespaces. */
+export function needsOf(
+  permissions: readonly Permission[],
   watched: readonly string[] | undefined,
   own: string,
-): (string | undefined)[] {
-  if (scope === 'cluster') return [undefined];
-  return scope === 'watched' ? [...(watched ?? [undefined])] : [scope === 'own' ? own : 'default'];
+): Need[] {
+  const places = { cluster: [undefined], watched: watched ?? [undefined], own: [own], default: ['default'] };
+  return permissions.flatMap((permission) => places[permission.scope].map((namespace) => ({ permission, namespace })));
 }

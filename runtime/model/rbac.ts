@@ -1,5 +1,6 @@
+import { append } from '../api/collections.js';
 import type { Unstructured } from '../api/object.js';
-import { placesOf, type Permission } from './permissions.js';
+import { needsOf, type Permission } from './permissions.js';
 
 interface Rule {
   apiGroups: string[];
@@ -38,10 +39,7 @@ export function rbacObjects(
   { name, namespace: own, watched }: Grantee,
 ): Unstructured[] {
   const byPlace = new Map<string | undefined, Permission[]>();
-  for (const permission of permissions) {
-    for (const place of placesOf(permission, watched, own))
-      byPlace.set(place, [...(byPlace.get(place) ?? []), permission]);
-  }
+  for (const { permission, namespace } of needsOf(permissions, watched, own)) append(byPlace, namespace, permission);
   const apiVersion = 'rbac.authorization.k8s.io/v1';
   const roles = [...byPlace.keys()].sort().flatMap((namespace) => {
     const kind = namespace === undefined ? 'ClusterRole' : 'Role';

@@ -1,4 +1,5 @@
-import { forEachConcurrently, messageOf } from '../api/concurrency.js';
+import { forEachConcurrently } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { canonical } from '../api/json.js';
 import { keyOf, parseKey, type ObjectKey } from '../api/object.js';
 import { sleep } from '../api/time.js';

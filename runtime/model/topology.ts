@@ -1,4 +1,5 @@
-import type { AnyKind } from '../api/kind.js';
+import { isSecret, type AnyKind } from '../api/kind.js';
+import { ConfigMap, Secret } from '../kinds/index.js';
 
 /** What every relation to Kubernetes objects can say. */
 export interface RelationSpec {
@@ -95,13 +96,14 @@ export interface Topology {
   readonly referrers?: Readonly<Record<string, ReferrerSpec>>;
 }
 
-/** The namespaces that an operator watches: all, its own, a list, or those that match a label selector. */
-export type Namespaces = 'all' | 'own' | readonly string[] | { readonly selector: string };
+/** A controller's dependents, references and referrers by name. */
+export function relationsOf(topology: Topology): Record<string, DependentSpec | ReferenceSpec | ReferrerSpec> {
+  return { ...topology.dependents, ...topology.references, ...topology.referrers };
+}
 
-/** The namespaces that a setting names outright, or `undefined` for all and for a selector. */
-export function listedNamespaces(namespaces: Namespaces, own: string): readonly string[] | undefined {
-  if (namespaces === 'own') return [own];
-  return Array.isArray(namespaces) ? [...new Set(namespaces as string[])] : undefined;
+/** Whether only a reference's metadata is watched, and its targets are read when that changes. So it is for Secrets. */
+export function readsOnChange(spec: ReferenceSpec): boolean {
+  return spec.cache === undefined && isSecret(spec.kind);
 }
 
 /** Whether a relation's objects may lie outside the namespaces that hold primaries. */
@@ -133,9 +135,8 @@ export function needsWitness({ kind, dependents = {} }: Topology): boolean {
 
 /** The kind that holds a controller's state, if it has any. */
 export function stateKind(topology: Topology): AnyKind | undefined {
-  if (topology.state === 'secret') return { apiVersion: 'v1', kind: 'Secret', plural: 'secrets', namespaced: true };
+  if (topology.state === 'secret') return Secret;
   const implied =
     needsWitness(topology) || Object.values(topology.dependents ?? {}).some((x) => x.external || isGuarded(x));
-  if (!topology.state && !implied) return undefined;
-  return { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true };
+  return topology.state || implied ? ConfigMap : undefined;
 }

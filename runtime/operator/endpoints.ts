@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 
 /** An HTTP answer. */
 export interface Answer {

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import type { AnyObject, ObjectKey } from '../api/object.js';
 import { sleep } from '../api/time.js';
 import type { ApiClient } from '../client/api-client.js';
 import { hasCode } from '../client/errors.js';
+import { Lease } from '../kinds/index.js';
 import type { Logger } from '../telemetry/log.js';
 import type { LeaderElectionOptions } from './options.js';
 
@@ -21,8 +22,6 @@ export interface Candidate {
   elected(): void;
   deposed(): void;
 }
-
-const leaseKind = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases', namespaced: true };
 
 /** The server insists on six fractional digits. */
 function microTime(): string {
@@ -87,10 +86,10 @@ export class LeaderElection {
     // A renewal that was cut off may still land between the read and the write.
     for (let attempt = 1; attempt <= 3; attempt++) {
       try {
-        const lease = await client.get(leaseKind, this.key);
+        const lease = await client.get(Lease, this.key);
         const spec = lease?.spec as LeaseSpec | undefined;
         if (spec?.holderIdentity !== this.#identity) return;
-        await client.replace(leaseKind, {
+        await client.replace(Lease, {
           ...lease,
           spec: { ...spec, holderIdentity: '', leaseDurationSeconds: 1, renewTime: microTime() },
         });
@@ -136,7 +135,7 @@ export class LeaderElection {
     this.#stop.signal.addEventListener('abort', abort);
     try {
       const client = this.#client.with({ signal: attempt.signal });
-      const won = await this.#claim(client, await client.get(leaseKind, this.key));
+      const won = await this.#claim(client, await client.get(Lease, this.key));
       this.#problem = undefined;
       return won;
     } catch (error) {
@@ -166,9 +165,7 @@ export class LeaderElection {
       renewTime: microTime(),
       leaseTransitions: (old.leaseTransitions ?? 0) + Number(!!lease && !mine),
     };
-    await (lease
-      ? client.replace(leaseKind, { ...lease, spec })
-      : client.create(leaseKind, { metadata: this.key, spec }));
+    await (lease ? client.replace(Lease, { ...lease, spec }) : client.create(Lease, { metadata: this.key, spec }));
     this.#observed = { record: JSON.stringify(spec), at: performance.now() };
     return true;
   }

@@ -1,7 +1,6 @@
 import { Cache, type CacheSetting } from '../cache/cache.js';
-import { listedNamespaces, type Namespaces } from '../model/topology.js';
-
-const namespaceKind = { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces', namespaced: false };
+import { Namespace } from '../kinds/index.js';
+import { listedNamespaces, namespaceSelectorOf, type Namespaces } from '../model/namespaces.js';
 
 /** Follows the `namespaces` setting, and says which namespaces it comes to at each moment. */
 export class NamespaceScope {
@@ -22,14 +21,12 @@ export class NamespaceScope {
   }
 
   set(namespaces: Namespaces): void {
-    if (typeof namespaces === 'string' || !('selector' in namespaces)) {
+    const labelSelector = namespaceSelectorOf(namespaces);
+    if (labelSelector === undefined) {
       this.stop();
       return this.#apply(listedNamespaces(namespaces, this.#own));
     }
-    const cache = new Cache(
-      { kind: namespaceKind, labelSelector: namespaces.selector, metadataOnly: true },
-      this.#setting,
-    );
+    const cache = new Cache({ kind: Namespace, labelSelector, metadataOnly: true }, this.#setting);
     const update = (): void => {
       if (cache.synced()) this.#apply([...cache.entries()].map(([name]) => name));
     };

@@ -1,7 +1,7 @@
 import type { Server } from 'node:http';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import type { OperatorDefinition } from '../model/definition.js';
-import type { Namespaces } from '../model/topology.js';
+import type { Namespaces } from '../model/namespaces.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
 import { close, serve } from './endpoints.js';
 import type { OperatorOptions } from './options.js';

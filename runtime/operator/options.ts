@@ -1,7 +1,7 @@
 import type { Transform } from '../cache/admission.js';
 import type { ClusterOptions } from '../client/kubeconfig.js';
 import type { Overrides } from '../controller/host.js';
-import type { Namespaces } from '../model/topology.js';
+import type { Namespaces } from '../model/namespaces.js';
 import type { LogFormat, Logger, LogLevel } from '../telemetry/log.js';
 
 /** The Lease and its timings, in milliseconds. The defaults are client-go's. */

@@ -1,5 +1,6 @@
-import { forEachConcurrently, messageOf } from '../api/concurrency.js';
+import { forEachConcurrently } from '../api/concurrency.js';
 import { diffObjects } from '../api/diff.js';
+import { messageOf } from '../api/errors.js';
 import { describe } from '../api/kind.js';
 import { within } from '../api/time.js';
 import { ReconcilePass } from '../controller/reconcile-pass.js';

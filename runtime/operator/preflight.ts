@@ -1,15 +1,10 @@
 import { forEachConcurrently } from '../api/concurrency.js';
 import { resourceName, type AnyKind } from '../api/kind.js';
-import { ignoreNotFound } from '../client/errors.js';
+import { discover } from '../client/discovery.js';
 import type { Transport } from '../client/transport.js';
 import type { OperatorDefinition } from '../model/definition.js';
-import type { Permission } from '../model/permissions.js';
-
-/** A right in one namespace, or in the whole cluster. */
-export interface Need {
-  readonly permission: Permission;
-  readonly namespace: string | undefined;
-}
+import type { Need, Permission } from '../model/permissions.js';
+import { relationsOf } from '../model/topology.js';
 
 interface Rule {
   verbs: string[];
@@ -77,21 +72,17 @@ export async function missingKinds(
   { controllers }: OperatorDefinition,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const kinds = controllers.flatMap(({ topology: { kind, dependents, references, referrers } }): AnyKind[] => [
-    kind,
-    ...Object.values({ ...dependents, ...references, ...referrers }).flatMap((x) =>
-      'kind' in x && !x.optional ? x.kind : [],
-    ),
+  const kinds = controllers.flatMap(({ topology }): AnyKind[] => [
+    topology.kind,
+    ...Object.values(relationsOf(topology)).flatMap((x) => ('kind' in x && !x.optional ? x.kind : [])),
   ]);
   const missing = new Set<string>();
   await forEachConcurrently(
     new Set(kinds.map((kind) => kind.apiVersion).filter((x) => x.includes('.'))),
     async (apiVersion) => {
-      const request = { method: 'GET', path: `/apis/${apiVersion}`, action: `discover ${apiVersion}`, signal };
-      const served = (await transport.send(request).catch(ignoreNotFound)) as
-        { resources: { name: string }[] } | undefined;
+      const served = await discover(transport, apiVersion, signal);
       for (const kind of kinds) {
-        if (kind.apiVersion !== apiVersion || served?.resources.some(({ name }) => name === kind.plural)) continue;
+        if (kind.apiVersion !== apiVersion || served.some(({ plural }) => plural === kind.plural)) continue;
         missing.add(`the CRD ${resourceName(kind)}, version ${apiVersion.split('/')[1]}`);
       }
     },

@@ -1,7 +1,6 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { resourceName } from '../api/kind.js';
-import type { Routes } from './endpoints.js';
-import { parseBindAddress } from './endpoints.js';
+import { parseBindAddress, type Routes } from './endpoints.js';
 import { explain, type Explanation } from './explanation.js';
 import type { OperatorOptions } from './options.js';
 import { selectPrimaries } from './selection.js';

@@ -1,10 +1,10 @@
 import { Command } from 'commander';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { inPod } from '../client/kubeconfig.js';
 import type { ReconcileNote } from '../controller/history.js';
 import type { OperatorDefinition } from '../model/definition.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
-import { triggerText } from './explanation.js';
+import { triggerText } from './explanation-text.js';
 import { addFlags, withFlags } from './flags.js';
 import { Operator } from './operator.js';
 import type { OperatorOptions } from './options.js';

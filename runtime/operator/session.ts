@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { digest } from '../api/json.js';
 import { resourceName } from '../api/kind.js';
 import { within } from '../api/time.js';
@@ -16,13 +16,8 @@ import { History } from '../controller/history.js';
 import type { Host } from '../controller/host.js';
 import { Tracking } from '../dependents/tracking.js';
 import type { OperatorDefinition } from '../model/definition.js';
-import {
-  controllerPermissions,
-  leasePermissions,
-  namespaceSelectorPermissions,
-  placesOf,
-} from '../model/permissions.js';
-import { listedNamespaces, type Namespaces } from '../model/topology.js';
+import { listedNamespaces, type Namespaces } from '../model/namespaces.js';
+import { leasePermissions, needsOf, operatorPermissions } from '../model/permissions.js';
 import type { Logger } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { LeaderElection } from './leader-election.js';
@@ -158,13 +153,8 @@ export class Session {
   async preflight(): Promise<string[]> {
     const own = ownNamespace(this.#kubeConfig);
     const watched = listedNamespaces(this.#namespaces, own);
-    const permissions = this.#definition.controllers.flatMap(({ topology }) => controllerPermissions(topology));
-    if (this.#scope.cache) permissions.push(...namespaceSelectorPermissions);
-    const needs = permissions.flatMap((permission) =>
-      placesOf(permission, watched, own).map((namespace) => ({ permission, namespace })),
-    );
-    if (this.election)
-      needs.push(...leasePermissions.map((permission) => ({ permission, namespace: this.election!.key.namespace })));
+    const needs = needsOf(operatorPermissions(this.#definition.controllers, this.#namespaces), watched, own);
+    if (this.election) needs.push(...needsOf(leasePermissions, watched, this.election.key.namespace ?? own));
     const { signal } = this.#stopping;
     const found = [
       missingKinds(this.#transport, this.#definition, signal),
@@ -203,6 +193,10 @@ export class Session {
   /** Stops as a killed process would: at once, and without another request. */
   crash(): void {
     this.#transport.close();
+    this.#standDown();
+  }
+
+  #standDown(): void {
     for (const controller of this.controllers) controller.standBy();
     for (const controller of this.controllers) controller.interrupt();
   }
@@ -232,11 +226,7 @@ export class Session {
     this.#scope.set(this.#namespaces);
     this.#open = true;
     const elected = (): void => this.controllers.forEach((controller) => this.#open && controller.lead());
-    const deposed = (): void => {
-      for (const controller of this.controllers) controller.standBy();
-      for (const controller of this.controllers) controller.interrupt();
-    };
-    if (this.election) this.election.start({ elected, deposed });
+    if (this.election) this.election.start({ elected, deposed: () => this.#standDown() });
     else if (!dryRun) elected();
   }
 

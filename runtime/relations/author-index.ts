@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { describe } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import type { Cache } from '../cache/cache.js';

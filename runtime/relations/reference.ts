@@ -1,12 +1,13 @@
-import { forEachConcurrently, messageOf } from '../api/concurrency.js';
-import { describe, isSecret } from '../api/kind.js';
+import { forEachConcurrently } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
+import { describe } from '../api/kind.js';
 import { isLater, keyOf, parseKey, type AnyObject } from '../api/object.js';
 import { fieldMatcher, matchesLabels, parseSelector } from '../api/selector.js';
 import type { Cache, Change } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
 import type { ApiClient } from '../client/api-client.js';
 import type { ManyReferenceMapper } from '../model/mappers.js';
-import type { ReferenceSpec } from '../model/topology.js';
+import { readsOnChange, type ReferenceSpec } from '../model/topology.js';
 import { selectorTermsFor, selects, termsOf, wantedBy, type Wanted } from './reference-targets.js';
 import type { Wake } from './wake.js';
 
@@ -55,7 +56,7 @@ export class Reference {
     } catch (error) {
       throw new Error(`The mapper "${name}" failed: ${messageOf(error)}`, { cause: error });
     }
-    if (cache && (spec.cache || !isSecret(spec.kind))) return () => this.#resolve(wanted, this.#cached(wanted, cache));
+    if (cache && !readsOnChange(spec)) return () => this.#resolve(wanted, this.#cached(wanted, cache));
     const found = new Map<string, AnyObject>();
     const keys = cache ? this.#cached(wanted, cache).keys() : wanted.flatMap(termsOf);
     await forEachConcurrently(keys, async (key) => {

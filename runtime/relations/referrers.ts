@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { describe, type AnyKind } from '../api/kind.js';
 import { keyOf, type AnyObject } from '../api/object.js';
 import type { Cache, Change } from '../cache/cache.js';

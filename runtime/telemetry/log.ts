@@ -35,13 +35,13 @@ interface Line {
 
 const colours = { debug: 'gray', info: 'green', warn: 'yellow', error: 'red' } as const;
 
-/** Turns a JSON log line into one for people. Of a stack it shows the author's own frames. */
+/** Turns a JSON log line into one for people. Of a stack it leaves out Node's frames and those of packages. */
 export function readable(json: string): string {
   const { time, level, msg, controller, object, reconcileId: _id, err, ...rest } = JSON.parse(json) as Line;
   const fields = Object.entries(rest).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
   const head = [time.slice(11, 23), styleText(colours[level], level.toUpperCase().padEnd(5)), controller, object, msg];
   const frames =
-    err?.stack?.split('\n').filter((line) => /^\s+at .*\.ts:/.test(line) && !line.includes('node_modules')) ?? [];
+    err?.stack?.split('\n').filter((line) => /^\s+at /.test(line) && !/node_modules|[ (]node:/.test(line)) ?? [];
   const stack = frames
     .slice(0, 5)
     .map((frame) => `\n${styleText('gray', frame)}`)

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { field, type Fields } from '../api/json.js';
 import { describe, type Kind } from '../api/kind.js';
 import type { Desired, DesiredMeta } from '../api/object.js';
@@ -9,7 +9,7 @@ import type { ControllerDefinition, OperatorDefinition } from '../model/definiti
 import { isGuarded, type KubernetesSpec } from '../model/topology.js';
 import type { EndState, Found } from './end-state.js';
 import { eventually } from './eventually.js';
-import { readManifests, type Manifests } from './installer.js';
+import { readManifests, type Manifests } from './manifests.js';
 import { tamper } from './tampering.js';
 import { startCluster, type TestCluster } from './test-cluster.js';
 import { Trial } from './trial.js';
@@ -61,7 +61,7 @@ async function converge(trial: Trial, mustBeReady: boolean): Promise<void> {
     const conditions = (field(primary?.status, 'conditions') ?? []) as Fields[];
     const { controllers = [] } = trial.setting.operator.session ?? {};
     const nodes = controllers.flatMap(
-      ({ name, assembly }) => assembly.host.history.get(`${name} ${primary?.metadata.uid}`).at(-1)?.nodes ?? [],
+      ({ name, assembly }) => assembly.host.history.get(name, primary?.metadata.uid ?? '').at(-1)?.nodes ?? [],
     );
     const [reason] = [
       ...conditions.flatMap(({ type, status, message }) =>

@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { diffValues } from '../api/diff.js';
 import { digest, field, type Fields } from '../api/json.js';
 import { describe, isSecret, type AnyKind } from '../api/kind.js';
 import type { AnyObject, Resource } from '../api/object.js';
 import { ignoreNotFound } from '../client/errors.js';
+import { generatedSuffix } from '../dependents/manifest.js';
 import { annotations, labels } from '../dependents/tracking.js';
 import type { ProxiedRequest } from './fault-proxy.js';
 import type { TestCluster } from './test-cluster.js';
@@ -18,7 +20,7 @@ export type EndState = Record<string, unknown>;
 
 const objectPath =
   /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/?]+)(?=\/(?!status|finalize)))?\/([^/?]+)(?:\/([^/?]+))?/;
-const uuid = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
+const salt = randomUUID();
 const volatile = new Set([
   'observedGeneration',
   'lastTransitionTime',
@@ -28,6 +30,11 @@ const volatile = new Set([
   'records.json',
   annotations.hash,
 ]);
+
+/** Text with each UUID replaced by a constant. */
+export function withoutUuids(text: string): string {
+  return text.replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, '<uid>');
+}
 
 /** Every object that an operator has written to and that still exists. */
 export async function writtenObjects(
@@ -66,7 +73,7 @@ export function endStateOf(found: readonly Found[]): EndState {
     return uid
       ? [
           digest(uid, 8),
-          digest(`${uid}/${metadata.labels[labels.dependent]}/${metadata.annotations?.[annotations.key] ?? ''}`, 8),
+          generatedSuffix(uid, metadata.labels[labels.dependent]!, metadata.annotations?.[annotations.key] ?? ''),
         ]
       : [];
   });
@@ -97,12 +104,8 @@ export function endStateOf(found: readonly Found[]): EndState {
   const text = JSON.stringify(Object.fromEntries(entries), (key, value: unknown) =>
     volatile.has(key) ? undefined : value,
   );
-  return JSON.parse(
-    suffixes.reduce((all, suffix) => all.replaceAll(suffix, '<hash>'), text.replace(uuid, '<uid>')),
-  ) as EndState;
+  return JSON.parse(suffixes.reduce((all, suffix) => all.replaceAll(suffix, '<hash>'), withoutUuids(text))) as EndState;
 }
-
-const salt = String(process.hrtime.bigint());
 
 /** Describes how two end states differ, a line for each field. A line that an `ignore` entry matches is left out. */
 export function differences(expected: EndState, actual: EndState, ignore: readonly (string | RegExp)[]): string[] {

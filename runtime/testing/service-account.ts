@@ -1,6 +1,6 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { Transport } from '../client/transport.js';
-import { placesOf, type Permission } from '../model/permissions.js';
+import { needsOf, type Permission } from '../model/permissions.js';
 import { rbacObjects, type Grantee } from '../model/rbac.js';
 import { missingPermissions } from '../operator/preflight.js';
 import { createLogger } from '../telemetry/log.js';
@@ -38,9 +38,7 @@ export async function createAccount(
 ): Promise<string> {
   await installer.apply(rbacObjects(permissions, grantee));
   const token = await requestToken(admin, grantee.namespace, grantee.name);
-  const needs = permissions.flatMap((permission) =>
-    placesOf(permission, grantee.watched, grantee.namespace).map((namespace) => ({ permission, namespace })),
-  );
+  const needs = needsOf(permissions, grantee.watched, grantee.namespace);
   const transport = new Transport(connect(token), { log: createLogger('silent') });
   await eventually(async () => {
     const missing = await missingPermissions(transport, needs, undefined);

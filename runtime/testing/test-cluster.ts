@@ -7,16 +7,17 @@ import { loadKubeConfig } from '../client/kubeconfig.js';
 import { Transport } from '../client/transport.js';
 import { Namespace } from '../kinds/index.js';
 import type { OperatorDefinition } from '../model/definition.js';
-import { controllerPermissions, leasePermissions, namespaceSelectorPermissions } from '../model/permissions.js';
-import { listedNamespaces } from '../model/topology.js';
+import { listedNamespaces } from '../model/namespaces.js';
+import { leasePermissions, operatorPermissions } from '../model/permissions.js';
 import type { OperatorOptions } from '../operator/options.js';
 import { createLogger } from '../telemetry/log.js';
 import { findBinaries } from './binaries.js';
 import { ControlPlane } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { FaultProxy } from './fault-proxy.js';
-import { Installer, readManifests, type Manifests } from './installer.js';
+import { Installer } from './installer.js';
 import { kubeconfigText } from './kubeconfig-file.js';
+import { readManifests, type Manifests } from './manifests.js';
 import { createAccount } from './service-account.js';
 import { TestOperator } from './test-operator.js';
 import { markWorkloadsReady } from './workloads.js';
@@ -115,9 +116,8 @@ export class TestCluster {
     const namespaces = options.namespaces ?? (options.namespace ? [own] : (definition.namespaces ?? 'all'));
     let token = this.#config.getCurrentUser()!.token!;
     if (!admin) {
-      const permissions = definition.controllers.flatMap(({ topology }) => controllerPermissions(topology));
+      const permissions = operatorPermissions(definition.controllers, namespaces);
       if (options.leaderElection) permissions.push(...leasePermissions);
-      if (typeof namespaces === 'object' && 'selector' in namespaces) permissions.push(...namespaceSelectorPermissions);
       const grantee = {
         name: `operator-${randomBytes(5).toString('hex')}`,
         namespace: own,

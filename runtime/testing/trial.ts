@@ -1,11 +1,11 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import type { Fields } from '../api/json.js';
 import { describe, type AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import { ignoreNotFound } from '../client/errors.js';
 import { labels, storedNames } from '../dependents/tracking.js';
 import type { OperatorDefinition } from '../model/definition.js';
-import { differences, endStateOf, writtenObjects, type EndState, type Found } from './end-state.js';
+import { differences, endStateOf, withoutUuids, writtenObjects, type EndState, type Found } from './end-state.js';
 import { eventually } from './eventually.js';
 import type { FaultProxy } from './fault-proxy.js';
 import type { TestCluster } from './test-cluster.js';
@@ -190,11 +190,6 @@ export class Trial {
   }
 
   async #outside(): Promise<unknown> {
-    return JSON.parse(
-      JSON.stringify((await this.setting.outside?.()) ?? null).replace(
-        /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g,
-        '<uid>',
-      ),
-    );
+    return JSON.parse(withoutUuids(JSON.stringify((await this.setting.outside?.()) ?? null)));
   }
 }

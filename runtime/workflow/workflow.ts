@@ -1,4 +1,4 @@
-import { messageOf } from '../api/concurrency.js';
+import { messageOf } from '../api/errors.js';
 import { absent, type Outcome } from '../model/outcome.js';
 import type { Resolved } from '../relations/reference.js';
 import type { Removal, WorkflowNode } from './node.js';

@@ -7,7 +7,7 @@ import { resourcePath } from '../../generator/output/resource-module.js';
 import { kindOf } from '../../generator/project/kind-table.js';
 import { loadProject } from '../../generator/project/load.js';
 import { literal } from '../../generator/source-text.js';
-import { readManifests } from '../../runtime/testing/installer.js';
+import { readManifests } from '../../runtime/testing/manifests.js';
 import { TestProject } from '../generator/setup/project.js';
 
 const [crds, examples] = process.argv.slice(2).map((path) => resolve(path));

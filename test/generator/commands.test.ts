@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { addCrd, addRelation } from '../../generator/commands/add.js';
+import { addCrd } from '../../generator/commands/add-crd.js';
+import { addRelation } from '../../generator/commands/add-relation.js';
 import { init } from '../../generator/commands/init.js';
 import { crd, exampleCrds, object, project } from './setup/inputs.js';
 

@@ -10,7 +10,7 @@ import { readConfig } from '../../../generator/input/read-config.js';
 import { resolveProject } from '../../../generator/project/resolve.js';
 import type { DependentContext } from '../../../runtime/model/context.js';
 import type { AnyModel, ControllerDefinition } from '../../../runtime/model/definition.js';
-import { readManifests } from '../../../runtime/testing/installer.js';
+import { readManifests } from '../../../runtime/testing/manifests.js';
 import { crdOf, Ghost, installedCrds, type Thing } from './test-crds.js';
 
 export type Primary = Live<Thing>;

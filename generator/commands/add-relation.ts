@@ -1,16 +1,14 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { kebabCase } from '../../runtime/api/names.js';
 import { withEntry } from '../input/edit-config.js';
 import { configFile, readConfigText } from '../input/read-config.js';
-import { readCrds } from '../input/read-crds.js';
 import { didYouMean, UserError } from '../problems.js';
 import { mapperFor } from '../project/field-mapper.js';
 import { KindTable } from '../project/kind-table.js';
 import { loadProject } from '../project/load.js';
 import type { ControllerModel, Project } from '../project/project.js';
 import { generate } from './generate.js';
-import { pluralOf, writeStarter, type Starter } from './starter-crd.js';
 
 /** One relation to add. */
 export interface RelationRequest {
@@ -66,12 +64,7 @@ export async function addRelation(request: RelationRequest): Promise<void> {
   };
   const configText = withEntry(readConfigText(root), ['controllers', controller.key, section, name], entry);
   const kept = mapper && existsSync(join(root, 'generated', mapperPath));
-  await generate({
-    root,
-    configText,
-    mapperBodies: new Map(mapper ? [[mapperPath, mapper.body]] : []),
-    beforeWrite: () => writeFileSync(join(root, configFile), configText),
-  });
+  await generate({ root, configText, mapperBodies: new Map(mapper ? [[mapperPath, mapper.body]] : []) });
   console.log(`Added ${name} to ${configFile}.`);
   if (kept) console.log(`generated/${mapperPath} was there already, so --field did not change it.`);
   if (grants)
@@ -83,39 +76,4 @@ export async function addRelation(request: RelationRequest): Promise<void> {
     console.log(
       `Whoever can write a ${controller.kind.kind} can have the operator read any ${kind.kind}. Narrow that with a selector, or in the mapper.`,
     );
-}
-
-/** Writes a starter CRD, lists it in `operator.yaml`, and generates. */
-export async function addCrd({
-  root,
-  ...request
-}: Omit<Starter, 'group'> & { readonly root: string; readonly group?: string | undefined }): Promise<void> {
-  const { crds } = readCrds(root, join(root, 'crds'));
-  const {
-    kind,
-    plural = pluralOf(kind),
-    group = crds.find(({ external }) => !external)?.group ?? 'example.com',
-  } = request;
-  if (!/^[A-Z][A-Za-z0-9]*$/.test(kind))
-    throw new UserError(
-      `"${kind}" is not a kind. Write letters and digits that start with a capital, such as WebPage.`,
-    );
-  if (!/^[a-z][-a-z0-9]*$/.test(plural))
-    throw new UserError(`"${plural}" is not a plural. Write it in lower case, such as webpages.`);
-  if (crds.some((crd) => crd.group === group && crd.kind === kind))
-    throw new UserError(`There is a CRD for ${kind} in ${group} already.`);
-  if (existsSync(join(root, 'crds', `${plural}.yaml`)))
-    throw new UserError(`crds/${plural}.yaml exists already. Rename it, or pass --plural.`);
-  const written = writeStarter(root, { ...request, group, plural });
-  try {
-    const { key } =
-      loadProject({ root }).project.controllers.find((x) => x.kind.crd?.group === group && x.kind.kind === kind) ?? {};
-    const configText =
-      key === undefined ? readConfigText(root) : withEntry(readConfigText(root), ['controllers', key], {});
-    await generate({ root, configText, beforeWrite: () => writeFileSync(join(root, configFile), configText) });
-  } catch (error) {
-    for (const path of written) rmSync(join(root, path));
-    throw error;
-  }
-  console.log(`Wrote ${written.join(' and ')}. Describe the spec there, and run: npm run generate`);
 }

@@ -1,0 +1,14 @@
+import { inspect } from 'node:util';
+
+/** The message of anything that was thrown. */
+export function messageOf(error: unknown): string {
+  const message: unknown = error instanceof Error ? error.message : error;
+  return typeof message === 'string' ? message : inspect(message, { depth: 0, breakLength: Infinity });
+}
+
+/** One error that stands for several, and quotes the first few. */
+export function combine(errors: readonly unknown[]): unknown {
+  if (errors.length === 1) return errors[0];
+  const rest = errors.length > 5 ? `; and ${errors.length - 5} more` : '';
+  return new AggregateError(errors, errors.slice(0, 5).map(messageOf).join('; ') + rest);
+}

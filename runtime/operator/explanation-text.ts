@@ -1,0 +1,42 @@
+import type { TriggerNote } from '../controller/history.js';
+import type { Explanation } from './explanation.js';
+
+/** A trigger in words. */
+export function triggerText({ cause, relation, object, fields }: TriggerNote): string {
+  const via = relation ? ` (${relation})` : '';
+  return `${object ? `${object}${via} ${cause}` : cause + via}${fields?.length ? `: ${fields.join(', ')}` : ''}`;
+}
+
+/** Draws each node under the first of its `dependsOn` that is a dependent, and names the others beside it. */
+function tree(workflow: Explanation['workflow'], parent: string | undefined, indent: string): string[] {
+  const parentOf = (node: (typeof workflow)[number]): string | undefined =>
+    node.dependsOn.find((name) => workflow.some((x) => x.name === name));
+  const children = workflow.filter((node) => parentOf(node) === parent);
+  return children.flatMap(({ name, state, reason, dependsOn }, i) => {
+    const last = i === children.length - 1;
+    const others = dependsOn.filter((x) => x !== parent);
+    const line = `${name}${others.length > 0 ? ` (after ${others.join(', ')})` : ''}: ${state}${reason ? `, ${reason}` : ''}`;
+    return [`${indent}${last ? '└─' : '├─'} ${line}`, ...tree(workflow, name, indent + (last ? '   ' : '│  '))];
+  });
+}
+
+/** An explanation for people. */
+export function explanationText({ controller, object, workflow, reconciles, next }: Explanation): string {
+  const history = reconciles.flatMap((note) => [
+    `  ${new Date(note.startedAt).toISOString()}  ${note.durationMs} ms  ${note.error ? 'failed' : 'ok'}`,
+    ...note.triggers.map((trigger) => `    why    ${triggerText(trigger)}`),
+    ...note.writes.map((write) => `    wrote  ${write}`),
+    ...(note.truncated ? ['    ...    and more'] : []),
+    ...(note.error ? [`    error  ${note.error}`] : []),
+  ]);
+  return [
+    `${object} (controller ${controller})`,
+    ...tree(workflow, undefined, ''),
+    '',
+    'Last reconciles:',
+    ...(history.length > 0 ? history : ['  none on record']),
+    '',
+    `Next: ${next}`,
+    '',
+  ].join('\n');
+}
