@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { create } from 'tar';
+import { entrypoint } from '../output/entrypoint.js';
 import { UserError } from '../problems.js';
 import type { ImageOptions } from './image.js';
 import { runTool } from './tools.js';
@@ -41,7 +42,7 @@ export function buildWithCrane({ root, tag, base: given, push, platform }: Image
     '--user',
     '65532:65532',
     '--entrypoint',
-    'node,--enable-source-maps,/app/operator.mjs',
+    entrypoint.join(','),
     '--cmd',
     '',
   ];

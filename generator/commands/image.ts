@@ -47,7 +47,8 @@ export async function image(options: ImageOptions): Promise<void> {
   if (error) throw missingTool(tool, error, ', or choose another with --tool docker, podman, buildah or crane');
   await build(options);
   if (flavour === 'crane') return buildWithCrane(options);
-  // A manifest list from an earlier build would be added to, not replaced.
-  if (platform?.includes(',') && flavour !== 'docker') spawnSync(tool, ['manifest', 'rm', tag]);
+  // A manifest list from an earlier build would be added to, and a plain image of that name would be in its way.
+  if (platform?.includes(',') && flavour !== 'docker' && spawnSync(tool, ['manifest', 'rm', tag]).status !== 0)
+    spawnSync(tool, ['rmi', tag]);
   for (const args of builderRuns({ ...options, tool: flavour })) runTool(tool, args, { cwd: root });
 }

@@ -32,7 +32,7 @@ export async function render(
   for (const [i, crd] of project.crds.entries()) {
     progress(i, `${crd.plural}.${crd.group}`);
     for (const version of crd.versions) {
-      const file = await resourceModule(kindOf(crd, version), modules, printer);
+      const file = await resourceModule(kindOf(crd, version), printer);
       if (files.has(file.path))
         throw new UserError([
           {

@@ -2,6 +2,7 @@ import type { DependentSpec } from '../../runtime/model/topology.js';
 import type { ControllerModel, Project } from '../project/project.js';
 import { Code, literal } from '../source-text.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
+import { entrypoint } from './entrypoint.js';
 import { formatCode } from './format.js';
 import { sampleOf } from './sample.js';
 import type { Templates } from './templates.js';
@@ -164,7 +165,7 @@ export function stubsOf(project: Project, templates: Templates, bodies: MapperBo
     purpose,
     edit: false,
     exports,
-    render: () => Promise.resolve(templates.render(template, project)),
+    render: () => Promise.resolve(templates.render(template, { ...project, entrypoint })),
   });
   return [
     ...project.controllers.flatMap((controller) => controllerStubs(controller, templates, bodies)),

@@ -6,7 +6,10 @@ import { objectMeta, type Plain } from './shapes.js';
 
 // Loaded as CommonJS, since an `import` would first scan the whole compiler for its exports.
 const require = createRequire(import.meta.url);
-const { transformSchemaObject } = require('openapi-typescript') as typeof OpenApi;
+// The package's main module would also bring a whole OpenAPI linter.
+const { default: transformSchemaObject } = require('openapi-typescript/dist/transform/schema-object.cjs') as {
+  default: typeof OpenApi.transformSchemaObject;
+};
 const compiler = createRequire(require.resolve('openapi-typescript'))('typescript') as typeof ts;
 
 const context = {

@@ -3,6 +3,7 @@ import { combine } from './errors.js';
 /** Runs a task for each item, 16 at a time. One failure stops no other; all are thrown together at the end. */
 export async function forEachConcurrently<T>(items: Iterable<T>, task: (item: T) => Promise<unknown>): Promise<void> {
   const all = [...items];
+  if (all.length === 1) return void (await task(all[0]!));
   const errors: unknown[] = [];
   let next = 0;
   const worker = async (): Promise<void> => {

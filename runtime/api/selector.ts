@@ -65,6 +65,12 @@ export function allOf(...selectors: (string | undefined)[]): string | undefined 
   return selectors.filter(Boolean).join(',') || undefined;
 }
 
+/** The selectable fields of built-in kinds whose names are not their paths. */
+const fieldAliases: ReadonlyMap<string, string> = new Map([
+  ['batch/v1 Job status.successful', 'status.succeeded'],
+  ['v1 Event source', 'source.component'],
+]);
+
 /** Compiles a field selector, such as `status.phase!=Failed`, to the test that the API server applies. */
 export function fieldMatcher(text = ''): (object: AnyObject) => boolean {
   const clauses = (text.match(/(?:\\.|[^,])+/g) ?? []).map((clause) => {
@@ -72,11 +78,12 @@ export function fieldMatcher(text = ''): (object: AnyObject) => boolean {
     if (path === undefined || wanted === undefined) {
       throw new Error(`"${text}" is not a field selector: write clauses such as status.phase!=Failed`);
     }
-    return { path: path.split('.'), equal: operator !== '!=', wanted: wanted.replace(/\\(.)/g, '$1') };
+    return { path, equal: operator !== '!=', wanted: wanted.replace(/\\(.)/g, '$1') };
   });
   return (object) =>
     clauses.every(({ path, equal, wanted }) => {
-      const actual = path.reduce<unknown>(field, object) as string | number | boolean | undefined;
+      const keys = (fieldAliases.get(`${object.apiVersion} ${object.kind} ${path}`) ?? path).split('.');
+      const actual = keys.reduce<unknown>(field, object) as string | number | boolean | undefined;
       // A built-in kind leaves out a false or zero field, and selects it by that value.
       const same = actual === undefined ? ['', 'false', '0'].includes(wanted) : String(actual) === wanted;
       return same === equal;

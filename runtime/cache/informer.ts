@@ -1,8 +1,8 @@
 import { messageOf } from '../api/errors.js';
-import { keyOf, type AnyObject } from '../api/object.js';
+import { isLater, keyOf, type AnyObject } from '../api/object.js';
 import { backoffDelay, sleep } from '../api/time.js';
 import { ApiError, hasCode } from '../client/errors.js';
-import { listPages, watch, type Collection, type WatchEvent } from '../client/list-watch.js';
+import { latestVersion, listPages, watch, type Collection, type WatchEvent } from '../client/list-watch.js';
 import type { Transport } from '../client/transport.js';
 import type { Logger } from '../telemetry/log.js';
 import { Store, type StoreListener } from './store.js';
@@ -22,6 +22,8 @@ export interface InformerOptions {
   readonly onState: () => void;
 }
 
+class RewoundError extends Error {}
+
 const backoff = { initial: 250, max: 10_000 };
 
 /** Keeps a store equal to one collection on the server: list, watch, and list again when the watch cannot resume. */
@@ -36,6 +38,7 @@ export class Informer {
   readonly #collection: Collection;
   readonly #options: InformerOptions;
   readonly #stop = new AbortController();
+  #watching: AbortController | undefined;
 
   constructor(collection: Collection, options: InformerOptions) {
     this.#collection = collection;
@@ -46,28 +49,30 @@ export class Informer {
 
   stop(): void {
     this.#stop.abort();
+    this.#watching?.abort();
   }
 
   async #run(): Promise<void> {
     const { signal } = this.#stop;
-    let step: 'list' | 'watch' = 'list';
+    let step: 'list' | 'watch' | 'check' = 'list';
     for (let failures = 0; !signal.aborted;) {
       let asked = 0;
       const started = performance.now();
       const position = this.store.position;
-      const watching = step === 'watch';
+      const watching: boolean = step !== 'list';
       try {
         if (!watching) {
           await this.#list();
           step = 'watch';
           continue;
         }
-        await this.#watch();
+        await this.#watch(step === 'check');
+        step = this.store.position === position ? 'check' : 'watch';
       } catch (error) {
         if (signal.aborted) return;
         asked = error instanceof ApiError ? error.retryAfter : 0;
-        // 410: the position has expired. 504: it is ahead of the server, as after a restore. 404: the CRD is gone.
-        if (hasCode(error, 404, 410, 504)) step = 'list';
+        // 410: the position has expired. 504: it is ahead of the server. 404: the CRD is gone.
+        step = !watching || hasCode(error, 404, 410, 504) || error instanceof RewoundError ? 'list' : 'check';
         if (hasCode(error, 404) && !watching && this.#options.isOptional()) this.#loseCrd();
         else if (!hasCode(error, 410) && !(hasCode(error, 404) && watching)) this.#report(error);
       }
@@ -97,18 +102,30 @@ export class Informer {
     onState();
   }
 
-  #watch(): Promise<void> {
+  /** With `check` it ends if the server is behind us, as after etcd is restored. Such a watch may just stay silent. */
+  #watch(check: boolean): Promise<void> {
     const { transport, watchTimeout, log } = this.#options;
+    const { position } = this.store;
+    const { plural } = this.#collection.kind;
+    const watching = (this.#watching = new AbortController());
+    const compare = async (): Promise<void> => {
+      if (!isLater(position, await latestVersion(transport, this.#collection, watching.signal))) return;
+      watching.abort(
+        new RewoundError(`The server's ${plural} are older than those that it had sent. Listing them again.`),
+      );
+    };
     return watch(transport, this.#collection, {
-      resourceVersion: this.store.position,
+      resourceVersion: position,
       seconds: Math.ceil((watchTimeout / 1000) * (1 + Math.random())),
-      signal: this.#stop.signal,
+      signal: watching.signal,
       opened: () => {
-        if (this.problem) log.info(`Watching ${this.#collection.kind.plural} again`);
+        if (this.problem) log.info(`Watching ${plural} again`);
         this.problem = undefined;
+        // If this fails and the watch does stay silent, the next one checks again.
+        if (check) compare().catch(() => undefined);
       },
       receive: (event) => this.#receive(event),
-    });
+    }).finally(() => watching.abort());
   }
 
   #receive({ type, object }: WatchEvent): void {

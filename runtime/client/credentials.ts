@@ -1,4 +1,4 @@
-import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../api/errors.js';
@@ -8,8 +8,8 @@ import { copyKubeConfig } from './kubeconfig.js';
 /** What a request needs to authenticate. */
 export interface Identity {
   readonly agent: Agent;
-  readonly headers: OutgoingHttpHeaders;
-  readonly auth: string | undefined;
+  /** Names and values in turn. */
+  readonly headers: readonly string[];
 }
 
 const refreshAfter = 60_000;
@@ -20,6 +20,7 @@ export class Credentials {
   #config: KubeConfig;
   #identity: Identity | undefined;
   #expires = 0;
+  #rejected = false;
   #refreshing: Promise<Identity> | undefined;
   #tls = '';
 
@@ -27,16 +28,25 @@ export class Credentials {
     this.#config = config;
   }
 
-  /** The identity to use now. Concurrent callers share one refresh, and so one run of an exec plugin. */
+  /**
+   * The identity to use now. Concurrent callers share one refresh, and so one run of an exec plugin. Nobody waits for
+   * it while the old identity works: a slow plugin would otherwise cost the leader its Lease.
+   */
   current(): Identity | Promise<Identity> {
-    if (this.#identity && performance.now() < this.#expires) return this.#identity;
-    return (this.#refreshing ??= this.#refresh().finally(() => (this.#refreshing = undefined)));
+    const usable = this.#rejected ? undefined : this.#identity;
+    if (usable && performance.now() < this.#expires) return usable;
+    this.#refreshing ??= this.#refresh().finally(() => (this.#refreshing = undefined));
+    if (!usable) return this.#refreshing;
+    // A failure comes to light when the server rejects the old identity.
+    this.#refreshing.catch(() => undefined);
+    this.#expires = performance.now() + refreshAfter;
+    return usable;
   }
 
   /** Reports a 401, so that the next request reads the token file, or runs the plugin, again. */
   reject(identity: Identity): void {
-    if (identity !== this.#identity || this.#expires === 0) return;
-    this.#expires = 0;
+    if (identity !== this.#identity || this.#rejected) return;
+    this.#rejected = true;
     const user = this.#config.getCurrentUser();
     const provider = user?.authProvider as { name?: string } | undefined;
     if (user?.exec || provider?.name === 'tokenFile') this.#config = copyKubeConfig(this.#config);
@@ -57,7 +67,8 @@ export class Credentials {
     this.#forgetAgents();
     try {
       await new Promise((resolve, reject) => {
-        timer = setTimeout(() => reject(new Error('the credential plugin did not answer')), pluginTimeout).unref();
+        const silence = 'the credential plugin did not answer. If it asks you to log in, do that with kubectl first';
+        timer = setTimeout(() => reject(new Error(silence)), pluginTimeout).unref();
         this.#config.applyToHTTPSOptions(options).then(resolve, reject);
       });
     } catch (error) {
@@ -68,9 +79,11 @@ export class Credentials {
       clearTimeout(timer);
       this.#forgetAgents();
     }
-    const headers = { ...options.headers } as OutgoingHttpHeaders;
-    if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
-    this.#identity = { agent: this.#agentFor(options), headers, auth: options.auth ?? undefined };
+    const headers = { ...options.headers } as Record<string, string>;
+    if (options.auth) headers.Authorization ??= `Basic ${Buffer.from(options.auth).toString('base64')}`;
+    const list = Object.entries(headers).flatMap(([name, value]) => [name, value.trim()]);
+    this.#identity = { agent: this.#agentFor(options), headers: list };
+    this.#rejected = false;
     this.#expires = performance.now() + refreshAfter;
     return this.#identity;
   }

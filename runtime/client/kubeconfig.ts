@@ -1,9 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
-import { load, YAMLException } from 'js-yaml';
-import { messageOf } from '../api/errors.js';
+import { readKubeConfig } from './read-kubeconfig.js';
 
 /** Says which cluster to use. */
 export interface ClusterOptions {
@@ -18,46 +17,6 @@ const serviceAccountToken = '/var/run/secrets/kubernetes.io/serviceaccount/token
 /** Whether this process runs in a Pod. */
 export function inPod(): boolean {
   return Boolean(process.env.KUBERNETES_SERVICE_HOST) && existsSync(serviceAccountToken);
-}
-
-interface ExecConfig {
-  apiVersion?: string;
-  command?: string;
-  env?: { name: string; value: string }[] | null;
-}
-
-/** Tells a credential plugin which version to answer in, and that it cannot prompt. KubeConfig leaves this out. */
-function execInfo({ apiVersion }: ExecConfig): { name: string; value: string } {
-  return {
-    name: 'KUBERNETES_EXEC_INFO',
-    value: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec: { interactive: false } }),
-  };
-}
-
-function readKubeConfig(path: string): KubeConfig {
-  const config = new KubeConfig();
-  try {
-    const raw = load(readFileSync(path, 'utf8')) as {
-      users?: { name: string; user?: { tokenFile?: string } }[];
-    } | null;
-    if (!raw) return config;
-    config.loadFromFile(path);
-    config.users = config.users.map((user) => {
-      // KubeConfig ignores `tokenFile`, and leaves a relative plugin path to the working directory.
-      const file = raw.users?.find(({ name }) => name === user.name)?.user?.tokenFile;
-      const exec = user.exec as ExecConfig | undefined;
-      if (exec) exec.env = [...(exec.env ?? []), execInfo(exec)];
-      if (exec?.command?.includes('/')) exec.command = resolve(dirname(path), exec.command);
-      if (!file) return user;
-      const authProvider = { name: 'tokenFile', config: { tokenFile: resolve(dirname(path), file) } };
-      return { ...user, token: undefined, authProvider };
-    });
-  } catch (error) {
-    // A YAML error quotes the lines around the fault, which may hold a token.
-    const reason = error instanceof YAMLException ? `${error.reason} on line ${error.mark.line + 1}` : messageOf(error);
-    throw new Error(`Cannot read the kubeconfig ${path}: ${reason}`);
-  }
-  return config;
 }
 
 /** Merges files as kubectl does: the first to define a name, or the current context, wins. */
@@ -102,6 +61,9 @@ export function loadKubeConfig({ kubeconfig, context }: ClusterOptions): KubeCon
     const names = config.contexts.map(({ name }) => name).join(', ') || 'none';
     throw new Error(`The kubeconfig has ${problem}. Pass --context; its contexts are: ${names}.`);
   }
+  // Without a user KubeConfig would drop the cluster's certificate authority too.
+  if (!config.getCurrentUser())
+    config.users = [...config.users, { name: config.getContextObject(config.currentContext)!.user }];
   return config;
 }
 

@@ -69,6 +69,20 @@ export async function listPages(
   }
 }
 
+/** The server's latest resource version. It lists one name that no object has, which is a single read for the server. */
+export async function latestVersion(
+  transport: Transport,
+  { kind, namespace }: Collection,
+  signal: AbortSignal,
+): Promise<string> {
+  return listPages(
+    transport,
+    { kind, namespace, fieldSelector: 'metadata.name=-', metadataOnly: true },
+    signal,
+    () => undefined,
+  );
+}
+
 /** How to run one watch. */
 export interface WatchOptions {
   readonly resourceVersion: string;

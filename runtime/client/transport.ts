@@ -1,32 +1,14 @@
-import { request as httpRequest, type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import { request as httpRequest, type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { isFields } from '../api/json.js';
 import { sleep } from '../api/time.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { Credentials, type Identity } from './credentials.js';
-import { ApiError, ConnectionError, type Status } from './errors.js';
-
-/** One call to the API server. */
-export interface Request {
-  readonly method: string;
-  readonly path: string;
-  /** Completes "Cannot ..." in an error, such as `get ConfigMap default/a`. */
-  readonly action: string;
-  readonly body?: string | undefined;
-  readonly contentType?: string | undefined;
-  readonly accept?: string | undefined;
-  readonly signal?: AbortSignal | undefined;
-  readonly timeout?: number | undefined;
-  /** Runs before each try, and throws to stop it. */
-  readonly guard?: (() => void) | undefined;
-  /** Removes secret values from the server's words. */
-  readonly redact?: ((text: string) => string) | undefined;
-  /** Receives a successful response line by line, in place of a parsed body. */
-  readonly stream?: { opened(): void; line(value: unknown): void };
-}
+import { ApiError, ConnectionError } from './errors.js';
+import type { Request } from './request.js';
+import { readResponse } from './response.js';
 
 /** How a transport reports, and how long it waits. */
 export interface TransportOptions {
@@ -39,42 +21,17 @@ export interface TransportOptions {
 const tries = 5;
 const rememberedWarnings = 1000;
 
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The parser's own message quotes the text, which may be part of a Secret.
-    throw new Error('the response is not JSON');
-  }
-}
-
-function refusal(request: Request, response: IncomingMessage, text: string): ApiError {
-  let status: Status = { message: text.trim().slice(0, 200) || response.statusMessage };
-  try {
-    const body = parse(text);
-    if (isFields(body)) status = body;
-  } catch {
-    // A proxy in front of the server answers in its own format.
-  }
-  const redact = (words?: string): string | undefined => words && (request.redact?.(words) ?? words);
-  const details = {
-    causes: status.details?.causes?.map((cause) => ({ ...cause, message: redact(cause.message) })),
-    retryAfterSeconds: Number(response.headers['retry-after']) || status.details?.retryAfterSeconds,
-  };
-  return new ApiError(request.action, {
-    code: response.statusCode,
-    reason: status.reason,
-    message: redact(status.message),
-    details,
-  });
+/** Whether the server closed a pooled connection just as it was taken. */
+function wasReset(error: unknown): boolean {
+  return error instanceof ConnectionError && (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNRESET';
 }
 
 /** Sends JSON over keep-alive connections, with deadlines, credential refresh and `Retry-After`. */
 export class Transport {
   readonly #options: TransportOptions;
   readonly #credentials: Credentials;
-  readonly #server: URL;
-  readonly #hostname: string | null | undefined;
+  readonly #address: RequestOptions;
+  readonly #host: string;
   readonly #prefix: string;
   readonly #warnings = new Set<string>();
   readonly #open = new Set<ClientRequest>();
@@ -83,12 +40,13 @@ export class Transport {
   constructor(config: KubeConfig, options: TransportOptions) {
     this.#options = options;
     this.#credentials = new Credentials(config);
-    this.#server = new URL(config.getCurrentCluster()!.server);
-    this.#hostname = urlToHttpOptions(this.#server).hostname;
-    this.#prefix = this.#server.pathname.replace(/\/+$/, '');
+    const server = new URL(config.getCurrentCluster()!.server);
+    this.#address = urlToHttpOptions(server);
+    this.#host = server.host;
+    this.#prefix = server.pathname.replace(/\/+$/, '');
   }
 
-  /** Resolves to the parsed body. Only requests that the server is known not to have carried out are sent again. */
+  /** Resolves to the parsed body. A write is sent again only if the server is known not to have carried it out. */
   async send(request: Request): Promise<unknown> {
     for (let attempt = 1; ; attempt++) {
       const identity = await this.#credentials.current();
@@ -98,6 +56,7 @@ export class Transport {
       try {
         return await this.#exchange(request, identity);
       } catch (error) {
+        if (attempt === 1 && request.method === 'GET' && !request.stream && wasReset(error)) continue;
         if (!(error instanceof ApiError)) throw error;
         if (error.code === 401) this.#credentials.reject(identity);
         if (error.code === 401 && attempt === 1) continue;
@@ -119,29 +78,13 @@ export class Transport {
   }
 
   #exchange(request: Request, identity: Identity): Promise<unknown> {
-    const { method, body, signal, stream } = request;
-    const timeout = request.timeout ?? this.#options.requestTimeout ?? 30_000;
+    const { method, signal } = request;
+    const { metrics, requestTimeout = 30_000 } = this.#options;
+    const { timeout = requestTimeout } = request;
     const started = performance.now();
-    const headers: OutgoingHttpHeaders = {
-      ...identity.headers,
-      accept: request.accept ?? 'application/json',
-      'user-agent': this.#options.userAgent ?? 'crdsmith',
-    };
-    if (body !== undefined) {
-      headers['content-type'] = request.contentType ?? 'application/json';
-      headers['content-length'] = Buffer.byteLength(body);
-    }
     return new Promise((resolve, reject) => {
-      let answered = false;
-      const outgoing = (this.#server.protocol === 'http:' ? httpRequest : httpsRequest)({
-        hostname: this.#hostname,
-        port: this.#server.port,
-        path: this.#prefix + request.path,
-        agent: identity.agent,
-        auth: identity.auth,
-        method,
-        headers,
-      });
+      const outgoing = this.#begin(request, identity);
+      let incoming: IncomingMessage | undefined;
       const finish = (): boolean => {
         clearTimeout(deadline);
         signal?.removeEventListener('abort', abort);
@@ -149,12 +92,13 @@ export class Transport {
       };
       const fail = (error: Error): void => {
         if (!finish()) return;
-        outgoing.destroy();
+        if (!incoming?.readableEnded) outgoing.destroy();
+        incoming?.destroy();
         if (signal?.aborted) return reject(signal.reason as Error);
-        if (!answered)
-          this.#options.metrics?.requested(this.#server.host, method, undefined, performance.now() - started);
+        if (error instanceof ApiError) return reject(error);
+        if (!incoming) metrics?.requested(this.#host, method, undefined, performance.now() - started);
         const reason = error.message || (error as NodeJS.ErrnoException).code;
-        reject(error instanceof ApiError ? error : new ConnectionError(`Cannot ${request.action}: ${reason}`));
+        reject(new ConnectionError(`Cannot ${request.action}: ${reason}`, { cause: error }));
       };
       const abort = (): void => fail(new Error('aborted'));
       const deadline = setTimeout(() => {
@@ -165,42 +109,28 @@ export class Transport {
       signal?.addEventListener('abort', abort);
       outgoing.on('error', fail);
       outgoing.on('response', (response) => {
-        const code = response.statusCode ?? 500;
-        const lines = code < 300 ? stream : undefined;
-        answered = true;
-        this.#options.metrics?.requested(this.#server.host, method, code, performance.now() - started);
-        if (response.headers.warning)
-          this.#warn(request.redact?.(response.headers.warning) ?? response.headers.warning);
-        lines?.opened();
-        let text = '';
-        response.setEncoding('utf8');
-        response.on('error', fail);
-        response.on('data', (chunk: string) => {
-          let from = 0;
-          try {
-            for (let end; lines && this.#open.has(outgoing) && (end = chunk.indexOf('\n', from)) >= 0; from = end + 1) {
-              lines.line(parse(text + chunk.slice(from, end)));
-              text = '';
-            }
-          } catch (error) {
-            fail(error as Error);
-          }
-          text += chunk.slice(from);
-        });
-        response.on('end', () => {
-          try {
-            if (code >= 300) throw refusal(request, response, text);
-            resolve(lines ? undefined : parse(text));
-            finish();
-          } catch (error) {
-            if (!(error instanceof ApiError)) return fail(error as Error);
-            finish();
-            reject(error);
-          }
-        });
+        incoming = response;
+        metrics?.requested(this.#host, method, response.statusCode, performance.now() - started);
+        const { warning } = response.headers;
+        if (warning) this.#warn(request.redact?.(warning) ?? warning);
+        readResponse(request, response, (body) => finish() && resolve(body), fail);
       });
-      outgoing.end(body);
+      outgoing.end(request.body);
     });
+  }
+
+  #begin(
+    { method, path, body, accept, contentType }: Request,
+    { agent, headers: credentials }: Identity,
+  ): ClientRequest {
+    // Node writes a list of headers as it is, where it would copy a map of them twice.
+    const headers = ['host', this.#host, 'user-agent', this.#options.userAgent ?? 'crdsmith', ...credentials];
+    headers.push('accept', accept ?? 'application/json');
+    if (body !== undefined)
+      headers.push('content-type', contentType ?? 'application/json', 'content-length', `${Buffer.byteLength(body)}`);
+    const { protocol, hostname, port } = this.#address;
+    const send = protocol === 'http:' ? httpRequest : httpsRequest;
+    return send({ hostname, port, path: this.#prefix + path, method, headers, agent });
   }
 
   #warn(header: string): void {

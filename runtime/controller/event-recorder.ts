@@ -20,7 +20,7 @@ interface Budget {
   readonly series: Map<string, Series>;
 }
 
-// As in client-go: a burst of 25 for each object, then one every five minutes.
+// As in client-go: a burst of 25 for each object and type, then one every five minutes.
 const burst = 25;
 const refillMs = 300_000;
 const objectLimit = 4096;
@@ -47,7 +47,7 @@ export class EventRecorder {
   }
 
   record(object: AnyObject, { type = 'Normal', reason, message }: EventInput): void {
-    const budget = this.#budgetOf(object.metadata.uid);
+    const budget = this.#budgetOf(`${object.metadata.uid} ${type}`);
     const event = { type, reason, message: message.slice(0, 1000).toWellFormed() };
     const id = JSON.stringify(event);
     const series = budget.series.get(id) ?? { name: eventName(object), count: 0, stored: false };
@@ -65,7 +65,7 @@ export class EventRecorder {
 
   /** Drops what is remembered of a deleted object. */
   forget(uid: string): void {
-    this.#budgets.delete(uid);
+    for (const type of ['Normal', 'Warning']) this.#budgets.delete(`${uid} ${type}`);
   }
 
   /** Resolves when the Events recorded so far are sent or dropped. */
@@ -73,13 +73,13 @@ export class EventRecorder {
     return this.#sending;
   }
 
-  #budgetOf(uid: string): Budget {
+  #budgetOf(id: string): Budget {
     const now = performance.now();
-    const budget = this.#budgets.get(uid) ?? { tokens: burst, at: now, series: new Map<string, Series>() };
+    const budget = this.#budgets.get(id) ?? { tokens: burst, at: now, series: new Map<string, Series>() };
     budget.tokens = Math.min(burst, budget.tokens + (now - budget.at) / refillMs);
     budget.at = now;
-    this.#budgets.delete(uid);
-    this.#budgets.set(uid, budget);
+    this.#budgets.delete(id);
+    this.#budgets.set(id, budget);
     if (this.#budgets.size > objectLimit) this.#budgets.delete(this.#budgets.keys().next().value!);
     return budget;
   }

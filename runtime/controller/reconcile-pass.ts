@@ -7,7 +7,7 @@ import type { ApiClient, Write } from '../client/api-client.js';
 import type { Gap } from '../dependents/field-ownership.js';
 import type { Pass, PlannedChange } from '../dependents/pass.js';
 import { StateDocument } from '../dependents/state-document.js';
-import type { EventInput, ReconcilerContext } from '../model/context.js';
+import type { DependentContext, EventInput, ReconcilerContext } from '../model/context.js';
 import type { AnyModel } from '../model/definition.js';
 import type { Resolved } from '../relations/reference.js';
 import type { Logger } from '../telemetry/log.js';
@@ -40,7 +40,7 @@ export class ReconcilePass implements Pass {
   /** The dependents that the author read through `context.get`, and so may have seen before we wrote them. */
   readonly read = new Set<string>();
   primary: AnyObject;
-  values: object = {};
+
   /** The last run of the workflow. */
   workflow: Promise<NodeOutcomes> | undefined;
   /** Whether `context.workflow` may be called now. */
@@ -50,6 +50,7 @@ export class ReconcilePass implements Pass {
   superseded = false;
   readonly #abort = new AbortController();
   readonly #seen = new Set<string>();
+  #values: object = {};
   #state: StateDocument | undefined;
   #confirmation: Promise<void> | undefined;
   #log: Logger | undefined;
@@ -96,10 +97,14 @@ export class ReconcilePass implements Pass {
   runWorkflow(values: object): Promise<NodeOutcomes> {
     if (!this.workflowOpen) throw new Error('context.workflow() can be called only while reconcile() runs');
     const run = (): Promise<NodeOutcomes> => {
-      this.values = values;
+      this.#values = values;
       return runWorkflow<Pass>(this.assembly.nodes, (name) => this.references.get(name)!(), this);
     };
     return (this.workflow = this.workflow ? this.workflow.then(run) : run());
+  }
+
+  contextWith(current: () => Promise<unknown>): DependentContext<AnyModel, string> {
+    return Object.assign(createContext(this), { values: this.#values, current });
   }
 
   saw(relation: string | undefined, version: string): void {

@@ -23,11 +23,3 @@ export async function settleLoss(
   if (spec.onLost === 'deletePrimary') await pass.deletePrimary(reason);
   return { state: 'lost', reason };
 }
-
-/** The context for a dependent's `desired()`. */
-export function dependentContext<Value>(
-  pass: Pass,
-  current: () => Promise<Value>,
-): Pass['context'] & { values: object; current(): Promise<Value> } {
-  return Object.assign(Object.create(pass.context) as Pass['context'], { values: pass.values, current });
-}

@@ -8,7 +8,7 @@ import type { ExternalDependent } from '../model/dependent.js';
 import { absent, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, type ExternalSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
-import { dependentContext, settleLoss, type DependentNode } from './dependent-node.js';
+import { settleLoss, type DependentNode } from './dependent-node.js';
 import { notYetCreated } from './object-writer.js';
 import { deletionPoll, type Pass, type PlannedChange } from './pass.js';
 import { authorReadiness, desiredByKey, firstOf, summarize, type Member } from './summary.js';
@@ -71,7 +71,7 @@ export class ExternalNode implements DependentNode {
     const desired = await this.#code.desired(
       pass.primary,
       inputs,
-      dependentContext(pass, () => this.#current(pass)),
+      pass.contextWith(() => this.#current(pass)),
     );
     if (desired === absent) return absent;
     const wanted = desiredByKey(desired, many);

@@ -9,7 +9,7 @@ import type { Dependent } from '../model/dependent.js';
 import { absent, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, reachesEverywhere, type KubernetesSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
-import { dependentContext, settleLoss, type DependentNode } from './dependent-node.js';
+import { settleLoss, type DependentNode } from './dependent-node.js';
 import { LossGuard } from './loss-guard.js';
 import { complete, type Complete } from './manifest.js';
 import { ObjectWriter } from './object-writer.js';
@@ -87,7 +87,7 @@ export class KubernetesNode implements DependentNode {
       const desired = await this.#code!.desired(
         pass.primary,
         inputs,
-        dependentContext(pass, () => this.#current(pass, known)),
+        pass.contextWith(() => this.#current(pass, known)),
       );
       if (desired === absent) return absent;
       const wanted = desiredByKey(desired, this.spec.many ?? false);

@@ -2,7 +2,7 @@ import type { FieldChange } from '../api/diff.js';
 import type { AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import type { ApiClient } from '../client/api-client.js';
-import type { Context } from '../model/context.js';
+import type { Context, DependentContext } from '../model/context.js';
 import type { AnyModel } from '../model/definition.js';
 import type { Gap } from './field-ownership.js';
 import type { StateDocument } from './state-document.js';
@@ -25,10 +25,12 @@ export interface Pass {
   /** Writes as the runtime's field manager. */
   readonly client: ApiClient;
   readonly context: Context<AnyModel>;
-  readonly values: object;
+
   readonly state: StateDocument;
   /** Collects changes. It is there only in a dry run. */
   readonly plan: PlannedChange[] | undefined;
+  /** The context for a dependent's `desired()`. */
+  contextWith(current: () => Promise<unknown>): DependentContext<AnyModel, string>;
   /** Notes that this reconcile made, and so knows, a version of a dependent's object. Its event need wake nobody. */
   saw(dependent: string, version: string): void;
   /** Throws unless the server still has the primary as this reconcile saw it. Comes before all that cannot be undone. */

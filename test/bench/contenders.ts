@@ -3,6 +3,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { bundleOptions } from '../../generator/commands/bundle.js';
+import { nodeFlags } from '../../generator/output/entrypoint.js';
 
 /** A program to measure. */
 export interface Contender {
@@ -31,7 +32,7 @@ export function crdsmith(project: 'plain' | 'fan'): Contender {
   const folder = copy(project, project);
   run(folder, process.execPath, cli, 'generate');
   run(folder, process.execPath, cli, 'build');
-  return { name: 'crdsmith', command: [process.execPath, '--enable-source-maps', join(folder, 'dist/operator.mjs')] };
+  return { name: 'crdsmith', command: [process.execPath, ...nodeFlags, join(folder, 'dist/operator.mjs')] };
 }
 
 /** The floor is bundled as crdsmith is. client-node is loaded from `node_modules`, as it is shipped. */

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { ApiError, ConnectionError, type Client, type Kind } from 'crdsmith';
 import * as kinds from 'crdsmith/kinds';
 import { describe, expect, type TestContext } from 'vitest';
+import { fieldMatcher } from '../../runtime/api/selector.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { clientFor, scratch } from './setup/bundle.js';
 import { test, type Scene } from './setup/scene.js';
@@ -84,6 +85,33 @@ describe.concurrent('the client', () => {
       proxied(t, onTestFinished, t.proxy.url, 500).create(ConfigMap, { metadata: { name: 'b' } }),
     ).rejects.toThrow(ConnectionError);
     expect(t.proxy.writes).toHaveLength(3);
+  });
+
+  test('sends a read again when its connection is reset, and a write never', async ({ t, onTestFinished }) => {
+    const client = proxied(t, onTestFinished);
+    const resetNext = () => t.proxy.hold(() => true).reached.then(() => t.proxy.cut());
+    void resetNext();
+    expect(await client.list(ConfigMap, t)).toEqual([]);
+    void resetNext();
+    await expect(client.create(ConfigMap, { metadata: { name: 'a' } })).rejects.toThrow(ConnectionError);
+    expect(t.proxy.requests.map(({ method }) => method)).toEqual(['GET', 'GET', 'POST']);
+  });
+
+  test('matches fields as the server does, where their names are not their paths', async ({ t }) => {
+    const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'c', image: 'i' }] } };
+    await t.create(Job, 'j', { spec: { template } });
+    await t.cluster.markReady(t.namespace);
+    await t.create(kinds.Event, 'e', { involvedObject: t.key('x'), source: { component: 'c' } });
+    const cases = [
+      [Job, 'status.successful=1'],
+      [Job, 'status.successful=0'],
+      [kinds.Event, 'source=c'],
+      [kinds.Event, 'source=d'],
+    ] as const;
+    for (const [kind, fieldSelector] of cases) {
+      const list = (fields?: string) => t.cluster.admin.list(kind, { namespace: t.namespace, fieldSelector: fields });
+      expect((await list()).filter(fieldMatcher(fieldSelector))).toEqual(await list(fieldSelector));
+    }
   });
 
   test('runs an exec plugin once for many requests, and again after a 401', async ({ t, onTestFinished }) => {

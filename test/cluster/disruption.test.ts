@@ -1,9 +1,13 @@
 // These tests restart the API server, or install and remove CRDs, so they have a cluster to themselves.
+import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { Operator } from 'crdsmith';
-import { ConfigMap, CustomResourceDefinition, ServiceAccount } from 'crdsmith/kinds';
+import { ConfigMap, CustomResourceDefinition, Namespace, ServiceAccount } from 'crdsmith/kinds';
 import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
@@ -46,6 +50,53 @@ test('changes made while the watch was cut are delivered after the API server re
   await cluster.restartApiServer(heal);
   await operator.settled({ timeout: 60_000 });
   expect([(await t.status())?.value, await t.names(ConfigMap)]).toEqual(['b', ['w-map']]);
+});
+
+test('a server that has gone back in time, as after a restore, is listed again', async ({ onTestFinished }) => {
+  const restored = await startCluster({ crds: crdOf(Widget) });
+  onTestFinished(() => restored.stop());
+  const t = await Scene.on(cluster);
+  await restored.client.create(Namespace, { metadata: { name: t.namespace } });
+  const { metadata } = await restored.client.create(Widget, { metadata: t.key('w'), spec: { value: 'restored' } });
+  let latest = await t.widget('w');
+  for (let i = 0; Number(latest.metadata.resourceVersion) < Number(metadata.resourceVersion) + 200; i++)
+    latest = await t.edit({ value: `${i}` });
+
+  let upstream = { url: t.proxy.url, cluster };
+  const gateway = createServer((incoming, response) => {
+    const headers = {
+      ...incoming.headers,
+      authorization: `Bearer ${loadKubeConfig(upstream.cluster).getCurrentUser()!.token}`,
+    };
+    const outgoing = request(
+      upstream.url + incoming.url,
+      { method: incoming.method, headers, agent: false },
+      (answer) => {
+        response.writeHead(answer.statusCode!, answer.headers).flushHeaders();
+        pipeline(answer, response, () => undefined);
+      },
+    );
+    incoming.pipe(outgoing.on('error', () => response.destroy()));
+  });
+  await once(gateway.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void gateway.close());
+  const kubeconfig = join(folder, 'gateway');
+  writeKubeconfig(kubeconfig, {
+    cluster: { server: `http://127.0.0.1:${(gateway.address() as AddressInfo).port}` },
+    user: {},
+  });
+  const operator = new Operator(define('restoring', { Main: echo }), {
+    kubeconfig,
+    namespaces: [t.namespace],
+    logLevel: 'silent',
+  });
+  onTestFinished(() => operator.stop());
+  await operator.start();
+  await eventually(async () => expect((await t.status())?.value).toBe(latest.spec.value));
+
+  upstream = { url: (await restored.startProxy()).url, cluster: restored };
+  gateway.closeAllConnections();
+  await eventually(async () => expect((await restored.client.get(Widget, metadata))?.status?.value).toBe('restored'));
 });
 
 test('an optional dependent comes and goes with its CRD, and a required one is waited for', async () => {

@@ -39,12 +39,14 @@ describe.concurrent('metrics', () => {
 });
 
 describe.concurrent('Events', () => {
-  test('failures are counted in one Event, and a flood is cut off', async ({ t }) => {
+  test('failures are counted in one Event, and a flood is cut off without hiding a Warning', async ({ t }) => {
     await t.widget('failing');
     await t.widget('chatty');
     const operator = await t.start({
       reconcile({ metadata }, { attempt, event }) {
-        if (metadata.name === 'chatty') for (let i = 0; i < 100; i++) event({ reason: 'Step', message: `step ${i}` });
+        if (metadata.name === 'chatty')
+          for (let i = 0; i <= 100; i++)
+            event({ type: i < 100 ? 'Normal' : 'Warning', reason: 'Step', message: `step ${i}` });
         else if (attempt < 3) throw new Error('down');
       },
     });
@@ -57,7 +59,7 @@ describe.concurrent('Events', () => {
       ]),
     );
     await operator.stop();
-    expect(await about('chatty')).toHaveLength(25);
+    expect((await about('chatty')).map(({ type }) => type).sort()).toEqual([...Array(25).fill('Normal'), 'Warning']);
   });
 });
 

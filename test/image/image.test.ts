@@ -208,6 +208,7 @@ test('crane and podman push to a registry, crane reproducibly, and several platf
   const both = ['--platform', 'linux/amd64,linux/arm64'];
   await push('crane', 'both', ...both);
   expect(architectures(await run('crane', 'manifest', `${registry}/operator:both`))).toEqual(['amd64', 'arm64']);
+  await buildImage('--tool', 'buildah', '--base', `${registry}/base:all`, '--tag', `${registry}/operator:buildah-both`);
   // This buildah pushes a manifest list only over TLS, so its list is read from local storage.
   await buildImage(
     '--tool',

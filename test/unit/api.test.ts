@@ -1,12 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { forEachConcurrently } from '../../runtime/api/concurrency.js';
+import { childPath, leadingKeys } from '../../runtime/api/diff.js';
 import { canonical, jsonEqual } from '../../runtime/api/json.js';
 import { safeName } from '../../runtime/api/names.js';
 import { matchesLabels, parseSelector } from '../../runtime/api/selector.js';
 import { parseManifests } from '../../runtime/api/yaml.js';
 import { History, type ReconcileNote } from '../../runtime/controller/history.js';
 import { ConfigMap, Service } from '../../runtime/kinds/index.js';
+import { readable } from '../../runtime/telemetry/log.js';
 
 test('any text becomes a legal name, and different texts different ones', () => {
   const text = fc.oneof(
@@ -73,12 +75,31 @@ test('concurrent work is bounded, and one failure stops no other', async () => {
 test('history is bounded for each primary and in total, and keeps the latest', () => {
   const history = new History();
   const keys = Array.from({ length: 1000 }, (_, i) => `p${i}`);
-  for (const key of keys) for (let i = 0; i < 12; i++) history.add(key, { id: String(i) } as ReconcileNote);
+  for (const key of keys) for (let i = 0; i < 12; i++) history.add('c', key, { id: String(i) } as ReconcileNote);
   expect(
     history
-      .get('p999')
+      .get('c', 'p999')
       .map(({ id }) => id)
       .join(),
   ).toBe('2,3,4,5,6,7,8,9,10,11');
-  expect(keys.flatMap((key) => history.get(key)).length).toBeLessThanOrEqual(2000);
+  expect(keys.flatMap((key) => history.get('c', key)).length).toBeLessThanOrEqual(2000);
+});
+
+test('the keys that make a path can be read back from it, up to its first list', () => {
+  const keys = fc.array(fc.oneof(fc.string(), fc.constantFrom('a', 'a.b/c', '0', '"]')), { minLength: 1 });
+  const property = fc.property(keys, fc.constantFrom('', '[0].name'), (all, rest) => {
+    expect(leadingKeys(all.reduce(childPath, '') + rest)).toEqual(all);
+  });
+  fc.assert(property, { seed: 7, numRuns: 300 });
+});
+
+test('a text log shows the frames of a bundle, and not those of Node or of packages', () => {
+  const frames = [
+    'f (file:///app/operator.mjs:1:2)',
+    'g (node:internal/timers:3:4)',
+    'h (/app/node_modules/x/a.js:5:6)',
+  ];
+  const err = { stack: ['Error: no', ...frames].join('\n    at ') };
+  const text = readable(JSON.stringify({ time: '', level: 'error', msg: 'no', err }));
+  expect(frames.map((frame) => text.includes(frame))).toEqual([true, false, false]);
 });

@@ -4,6 +4,7 @@ import { delimiter, join } from 'node:path';
 import { Command } from 'commander';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
 import { builderRuns } from '../../generator/commands/image.js';
+import { Credentials } from '../../runtime/client/credentials.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { addFlags, withFlags } from '../../runtime/operator/flags.js';
 import { kubeconfigText } from '../../runtime/testing/kubeconfig-file.js';
@@ -43,6 +44,56 @@ test('of several kubeconfigs the first wins, and missing or empty ones are passe
   );
   expect(loadKubeConfig({}).getCurrentCluster()?.server).toBe('https://127.0.0.1:1');
   expect(() => loadKubeConfig({ context: 'other' })).toThrow('no cluster for context "other"');
+});
+
+test('a kubeconfig means what it does to kubectl', () => {
+  const config = JSON.parse(
+    kubeconfigText({ cluster: { server: 'api.test:6443', 'proxy-url': 'socks5://p.test:1' }, user: {} }),
+  );
+  config.contexts.push({ name: 'incomplete', context: { namespace: 'x' } });
+  const kubeconfig = file('loose', JSON.stringify(config));
+  expect(loadKubeConfig({ kubeconfig }).getCurrentCluster()).toMatchObject({
+    server: 'https://api.test:6443',
+    proxyUrl: 'socks5h://p.test:1',
+  });
+  expect(() => loadKubeConfig({ kubeconfig, context: 'incomplete' })).toThrow('no cluster for context "incomplete"');
+});
+
+test.for([
+  ['http://127.0.0.1:8001', true],
+  ['http://localhost', true],
+  ['http://localhost.test', false],
+] as const)('plain HTTP to %s is allowed: %s', ([server, allowed]) => {
+  const kubeconfig = file('plain', kubeconfigText({ cluster: { server }, user: {} }));
+  expect(loadKubeConfig({ kubeconfig }).getCurrentCluster()?.skipTLSVerify).toBe(allowed);
+});
+
+test('a context without a user still trusts the authority of its cluster', async () => {
+  const config = JSON.parse(
+    kubeconfigText({ cluster: { server: 'https://api.test', 'certificate-authority-data': btoa('ca') }, user: {} }),
+  );
+  delete config.contexts[0].context.user;
+  const options: { ca?: Buffer } = {};
+  await loadKubeConfig({ kubeconfig: file('anonymous', JSON.stringify({ ...config, users: [] })) }).applyToHTTPSOptions(
+    options,
+  );
+  expect(String(options.ca)).toBe('ca');
+});
+
+test('credentials that still work are used while a plugin fetches new ones', async ({ onTestFinished }) => {
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const exec = {
+    command: process.execPath,
+    args: ['-p', 'JSON.stringify({ status: { token: String(process.pid) } })'],
+  };
+  const kubeconfig = file('plugin', kubeconfigText({ cluster: { server: 'https://api.test' }, user: { exec } }));
+  const credentials = new Credentials(loadKubeConfig({ kubeconfig }));
+  const first = await credentials.current();
+  vi.advanceTimersByTime(61_000);
+  expect(credentials.current()).toBe(first);
+  await vi.waitUntil(() => credentials.current() !== first, 30_000);
+  expect((await credentials.current()).headers).not.toEqual(first.headers);
 });
 
 test('a broken kubeconfig is named without its contents', () => {

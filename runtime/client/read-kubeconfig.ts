@@ -1,0 +1,62 @@
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { KubeConfig, type Cluster, type User } from '@kubernetes/client-node';
+import { load, YAMLException } from 'js-yaml';
+import { messageOf } from '../api/errors.js';
+
+interface ExecConfig {
+  apiVersion?: string;
+  command?: string;
+  env?: { name: string; value: string }[] | null;
+}
+
+/** Tells a credential plugin which version to answer in, and that it cannot prompt. KubeConfig leaves this out. */
+function execInfo({ apiVersion }: ExecConfig): { name: string; value: string } {
+  return {
+    name: 'KUBERNETES_EXEC_INFO',
+    value: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec: { interactive: false } }),
+  };
+}
+
+/** Reads a server's address and proxy as kubectl does. */
+function completeCluster(cluster: Cluster): Cluster {
+  const server = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
+  return {
+    ...cluster,
+    server,
+    // KubeConfig allows plain HTTP only with this flag. On loopback, as with `kubectl proxy`, it hides nothing.
+    skipTLSVerify: cluster.skipTLSVerify || /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])([:/]|$)/.test(server),
+    // Go leaves it to the proxy to resolve the server's name.
+    proxyUrl: cluster.proxyUrl?.replace(/^socks5:/, 'socks5h:'),
+  };
+}
+
+/** KubeConfig ignores `tokenFile`, and leaves a relative plugin path to the working directory. */
+function completeUser(user: User, folder: string, tokenFile: string | undefined): User {
+  const exec = user.exec as ExecConfig | undefined;
+  if (exec) exec.env = [...(exec.env ?? []), execInfo(exec)];
+  if (exec?.command?.includes('/')) exec.command = resolve(folder, exec.command);
+  if (!tokenFile) return user;
+  const authProvider = { name: 'tokenFile', config: { tokenFile: resolve(folder, tokenFile) } };
+  return { ...user, token: undefined, authProvider };
+}
+
+/** Reads one file. As in kubectl, an incomplete entry is a fault only if it is the one in use. */
+export function readKubeConfig(path: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    const raw = load(readFileSync(path, 'utf8')) as {
+      users?: { name: string; user?: { tokenFile?: string } }[];
+    } | null;
+    if (!raw) return config;
+    config.loadFromFile(path, { onInvalidEntry: 'filter' });
+    const tokenFiles = new Map(raw.users?.map(({ name, user }) => [name, user?.tokenFile]));
+    config.clusters = config.clusters.map(completeCluster);
+    config.users = config.users.map((user) => completeUser(user, dirname(path), tokenFiles.get(user.name)));
+  } catch (error) {
+    // A YAML error quotes the lines around the fault, which may hold a token.
+    const reason = error instanceof YAMLException ? `${error.reason} on line ${error.mark.line + 1}` : messageOf(error);
+    throw new Error(`Cannot read the kubeconfig ${path}: ${reason}`);
+  }
+  return config;
+}
