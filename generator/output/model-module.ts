@@ -101,7 +101,7 @@ function importsFor(controller: ControllerModel, kinds: KindNames, body: string)
     append(byModule, from, { name: exported, alias: name === exported ? undefined : name });
   }
   return [
-    ...typeImport('crdsmith', ['DependentContext', 'Live', 'MetadataOnly', 'ReconcilerContext', 'State']),
+    ...typeImport('crdsmith', ['DependentContext', 'Live', 'MetadataOnly', 'ReconcilerContext']),
     ...typeImport('crdsmith/codegen', [
       'External',
       'Many',
@@ -109,6 +109,7 @@ function importsFor(controller: ControllerModel, kinds: KindNames, body: string)
       'One',
       'ReferenceMapper',
       'ReferrerMapper',
+      'State',
       'Topology',
     ]),
     ...[...byModule].flatMap(([moduleSpecifier, namedImports]): StatementStructures[] =>

@@ -2,15 +2,18 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import type { Caches } from '../cache/caches.js';
 import type { ApiClient } from '../client/api-client.js';
 import type { Named } from '../dependents/tracking.js';
-import type { ReconcilerOptions } from '../model/reconciler.js';
 import type { AnyModel } from '../model/definition.js';
+import type { ReconcilerOptions } from '../model/reconciler.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { EventRecorder } from './event-recorder.js';
 import type { History, ReconcileNote } from './history.js';
 
 /** Settings that replace those of every reconciler class. */
-export type Overrides = Pick<ReconcilerOptions<AnyModel>, 'concurrency' | 'retry' | 'rateLimit' | 'timeout' | 'resync'>;
+export interface Overrides extends Pick<ReconcilerOptions<AnyModel>, 'concurrency' | 'retry' | 'rateLimit' | 'resync'> {
+  /** Replaces their `timeout`. */
+  readonly reconcileTimeout?: number;
+}
 
 /** What the operator provides to its controllers, from one `start()` to the next `stop()`. */
 export interface Host {

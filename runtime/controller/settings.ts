@@ -1,4 +1,6 @@
 import type { Backoff } from '../api/time.js';
+import type { AnyModel } from '../model/definition.js';
+import type { ReconcilerOptions } from '../model/reconciler.js';
 import type { RateLimit } from '../queue/work-queue.js';
 import type { Overrides } from './host.js';
 
@@ -12,7 +14,7 @@ export interface Settings {
 }
 
 /** Combines the defaults, a reconciler's options and the operator's overrides, and checks the result. */
-export function settingsFor(controller: string, options: Overrides, overrides: Overrides): Settings {
+export function settingsFor(controller: string, options: ReconcilerOptions<AnyModel>, overrides: Overrides): Settings {
   const settings = {
     concurrency: overrides.concurrency ?? options.concurrency ?? 16,
     retry: {
@@ -20,7 +22,7 @@ export function settingsFor(controller: string, options: Overrides, overrides: O
       max: overrides.retry?.max ?? options.retry?.max ?? 300_000,
     },
     rateLimit: overrides.rateLimit ?? options.rateLimit,
-    timeout: overrides.timeout ?? options.timeout ?? 300_000,
+    timeout: overrides.reconcileTimeout ?? options.timeout ?? 300_000,
     resync: overrides.resync ?? options.resync ?? 36_000_000,
   };
   const { retry, rateLimit, ...plain } = settings;

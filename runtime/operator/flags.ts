@@ -108,7 +108,7 @@ function defined<T extends object>(values: T): T {
 
 /** The options from the author's code, with each flag that is set put over them. */
 export function withFlags(options: OperatorOptions, flags: Flags): OperatorOptions {
-  const { namespaceSelector, leaderElect, reconcileTimeout, retryInitial, retryMax } = flags;
+  const { namespaceSelector, leaderElect, retryInitial, retryMax } = flags;
   const lease = defined({
     name: flags.leaderElectResourceName,
     namespace: flags.leaderElectResourceNamespace,
@@ -120,10 +120,7 @@ export function withFlags(options: OperatorOptions, flags: Flags): OperatorOptio
   return {
     ...options,
     ...flags,
-    ...defined({
-      timeout: reconcileTimeout,
-      namespaces: namespaceSelector ? { selector: namespaceSelector } : undefined,
-    }),
+    ...(namespaceSelector && { namespaces: { selector: namespaceSelector } }),
     retry: { ...options.retry, ...defined({ initial: retryInitial, max: retryMax }) },
     leaderElection: (leaderElect ?? !!options.leaderElection) && { ...given, ...lease },
   };

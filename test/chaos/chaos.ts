@@ -1,7 +1,7 @@
 // Runs two replicas of the example under random edits and faults, and has the oracle judge the end state.
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { eventually, startCluster, type Heal } from 'crdsmith/testing';
+import { eventually, startCluster } from 'crdsmith/testing';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
 import { Api } from './api.js';
@@ -64,7 +64,7 @@ async function injectFault(): Promise<void> {
     '',
   ]);
   const some = ({ path }: { path: string }): boolean => path.includes(`/${plural}`);
-  const briefly = (heal: Heal): void => void healing.push(delay(200 + random.below(2000)).then(heal));
+  const briefly = (heal: () => void): void => void healing.push(delay(200 + random.below(2000)).then(heal));
   const restart = (signal: NodeJS.Signals) => (): Promise<void> =>
     (leader ?? replica).stop(signal).then(() => (leader ?? replica).start());
   const menu: [name: string, weight: number, act: () => unknown][] = [

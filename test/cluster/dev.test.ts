@@ -1,18 +1,23 @@
 import { appendFileSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConfigMap } from 'crdsmith/kinds';
-import { eventually } from 'crdsmith/testing';
-import { expect, test } from 'vitest';
+import { eventually, startCluster } from 'crdsmith/testing';
+import { expect, test, type TestContext } from 'vitest';
 import { TestCluster } from '../../runtime/testing/test-cluster.js';
 import { linkPackages } from '../generator/setup/project.js';
 import { cli, Program, scratch } from './setup/bundle.js';
 import { nothingHappens } from './setup/scene.js';
 
-test('dev follows saved files, survives errors, answers explain, and stops on Ctrl-C', async ({ onTestFinished }) => {
-  const cwd = scratch(onTestFinished);
+function exampleCopy(onFinished: TestContext['onTestFinished']): string {
+  const cwd = scratch(onFinished);
   for (const path of ['crds', 'operator.yaml', 'generated', 'samples', 'tsconfig.json'])
     cpSync(path, join(cwd, path), { recursive: true });
   linkPackages(cwd);
+  return cwd;
+}
+
+test('dev follows saved files, survives errors, answers explain, and stops on Ctrl-C', async ({ onTestFinished }) => {
+  const cwd = exampleCopy(onTestFinished);
   const dev = new Program([cli, 'dev'], onTestFinished, { cwd });
   const prints = (text: string) => eventually(() => expect(dev.stdout).toContain(text), 90_000);
   await prints('WebPage default/hello Reconciled in');
@@ -49,6 +54,21 @@ test('dev follows saved files, survives errors, answers explain, and stops on Ct
     expect((await cluster.client.get(ConfigMap, { name: 'hello-html' }))?.data).toEqual({
       'index.html': '<h1>Hello</h1>',
     }),
+  );
+  dev.child.kill('SIGINT');
+  expect(await dev.exited).toBe(0);
+});
+
+test('dev --context installs the CRDs and samples on that cluster, and runs there', async ({ onTestFinished }) => {
+  const cluster = await startCluster();
+  onTestFinished(() => cluster.stop());
+  const cwd = exampleCopy(onTestFinished);
+  const dev = new Program([cli, 'dev', '--kubeconfig', cluster.kubeconfig, '--context', 'crdsmith'], onTestFinished, {
+    cwd,
+  });
+  await eventually(
+    async () => expect(await cluster.client.get(ConfigMap, { name: 'hello-html' }), dev.stdout).toBeDefined(),
+    90_000,
   );
   dev.child.kill('SIGINT');
   expect(await dev.exited).toBe(0);

@@ -29,7 +29,7 @@ test('a flag beats its variable, which beats the code', () => {
     namespaces: ['a', 'b'],
     concurrency: 3,
     leaderElection: false,
-    timeout: 90_000,
+    reconcileTimeout: 90_000,
     rateLimit: { max: 5, per: 1000 },
     retry: { initial: 7, max: 2000 },
     resync: 9,

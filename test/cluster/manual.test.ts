@@ -1,0 +1,52 @@
+// Runs the commands that docs/operating.md gives.
+import { execFile } from 'node:child_process';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { ConfigMap } from 'crdsmith/kinds';
+import { expect } from 'vitest';
+import { findBinaries } from '../../runtime/testing/binaries.js';
+import { blocksOf } from '../generator/setup/pages.js';
+import { linkPackages } from '../generator/setup/project.js';
+import { cli, Program, scratch } from './setup/bundle.js';
+import { test } from './setup/scene.js';
+import { Widget } from './setup/test-crds.js';
+
+/** Runs the block that has some words, with its placeholders filled in. */
+async function follow(words: string, values: Record<string, string>, env: object = {}): Promise<string> {
+  const { text } = blocksOf('docs/operating.md').find((block) => block.text.includes(words))!;
+  const script = Object.entries(values).reduce((all, [name, value]) => all.replaceAll(name, value), text);
+  return (await promisify(execFile)('sh', ['-ec', script], { env: { ...process.env, ...env } })).stdout;
+}
+
+test('a finalizer can be removed by hand, and the state that it holds can be found', async ({ t }) => {
+  await t.widget();
+  const operator = await t.start({
+    state: 'configMap',
+    reconcile: (_, { state }) => (state as { set(x: object): Promise<void> }).set({}),
+    onCleanup: () => undefined,
+  });
+  await operator.settled();
+  await operator.stop();
+  await t.delete(Widget, 'w');
+  const values = { 'KIND NAME': `widgets w -n ${t.namespace}`, OPERATOR: t.namespace, CONTROLLER: 'main' };
+  const [state] = await t.names(ConfigMap);
+  const PATH = dirname((await findBinaries()).kubectl!) + delimiter + process.env.PATH;
+  expect(await follow('kubectl patch', values, { PATH, KUBECONFIG: t.cluster.kubeconfig })).toContain(state);
+  expect(await t.get(Widget, 'w')).toBeUndefined();
+});
+
+test('a package that is left out of the bundle can be installed beside it', async ({ onTestFinished }) => {
+  const [cwd, app, addon] = [scratch(onTestFinished), scratch(onTestFinished), scratch(onTestFinished)];
+  writeFileSync(join(addon, 'package.json'), '{ "name": "addon", "version": "1.0.0" }');
+  writeFileSync(join(addon, 'index.js'), "console.log('The add-on is loaded');");
+  for (const path of ['crds', 'operator.yaml', 'generated']) cpSync(path, join(cwd, path), { recursive: true });
+  linkPackages(cwd);
+  writeFileSync(join(cwd, 'generated/main.ts'), `import 'addon';\n${readFileSync('generated/main.ts', 'utf8')}`);
+  const build = new Program([cli, 'build', '--no-type-check', '--external', 'addon'], onTestFinished, { cwd });
+  expect(await build.exited, build.stderr).toBe(0);
+  cpSync(join(cwd, 'dist'), app, { recursive: true });
+  await follow('npm install', { 'RUN ': '', '/app': app, 'PACKAGE@VERSION': addon }, { npm_config_offline: 'true' });
+  const operator = new Program([join(app, 'operator.mjs'), '--help'], onTestFinished);
+  expect([await operator.exited, operator.stdout]).toEqual([0, expect.stringMatching(/^The add-on is loaded\nUsage/)]);
+});
