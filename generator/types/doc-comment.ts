@@ -15,7 +15,7 @@ const constraints = [
 ] as const;
 
 /** Text that stays inside a comment, and in which no line reads as a tag or a compiler directive. */
-export function commentText(text: string): string {
+function commentText(text: string): string {
   return text
     .split(/\r\n|[\n\r\u2028\u2029]/)
     .map((line) => line.trimEnd())

@@ -8,7 +8,7 @@ import { stateLabel, type StateStore } from './state-store.js';
 import { annotations, binding, controllerOf } from './tracking.js';
 
 /** Half of what a ConfigMap can hold. */
-export const stateLimit: number = 512 * 1024;
+const stateLimit = 512 * 1024;
 
 const documentKey = 'state.json';
 const recordsKey = 'records.json';

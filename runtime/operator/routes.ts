@@ -20,7 +20,7 @@ function renderMetrics(session: Session): Promise<string> {
 }
 
 /** Explains the primaries that a target names. */
-export function explainTarget(session: Session, target: string, namespace: string | undefined): Explanation[] {
+function explainTarget(session: Session, target: string, namespace: string | undefined): Explanation[] {
   return selectPrimaries(session.controllers, target, namespace).map((each) => explain(each, session.health().leading));
 }
 
