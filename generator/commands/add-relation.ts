@@ -68,7 +68,9 @@ export async function addRelation(request: RelationRequest): Promise<void> {
   console.log(`Added ${name} to ${configFile}.`);
   if (kept) console.log(`generated/${mapperPath} was there already, so --field did not change it.`);
   if (grants)
-    console.log('To grant a role, the operator needs "bind" on it. Add that under permissions in operator.yaml.');
+    console.log(
+      `A binding's role cannot change, so it has "update: ${entry.update}". To grant a role, the operator needs "bind" on it: add that under permissions in operator.yaml.`,
+    );
   if (!mapper?.crossesNamespaces || !kind) return;
   if (controller.kind.namespaced)
     console.log(`${field} can name another namespace. That is refused until you set "namespace: any" on ${name}.`);

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { canonical } from '../../runtime/api/json.js';
+import type { AnyKind } from '../../runtime/api/kind.js';
 import type { Unstructured } from '../../runtime/api/object.js';
 import { sleep } from '../../runtime/api/time.js';
 import { ApiClient } from '../../runtime/client/api-client.js';
@@ -13,6 +14,7 @@ import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
 import { readManifests } from '../../runtime/testing/manifests.js';
 import { requestToken } from '../../runtime/testing/service-account.js';
 import { startCluster } from '../../runtime/testing/test-cluster.js';
+import { markWorkloadsReady } from '../../runtime/testing/workloads.js';
 import type { Project } from '../project/project.js';
 import { kubectlFlags, type ClusterFlags } from './tools.js';
 
@@ -39,25 +41,36 @@ function sampleApplier(root: string, installer: Installer): (namespace: string |
   };
 }
 
+/** The kinds of dependents that wait for a report from an operator that is not there. */
+function foreignDependents({ controllers }: Project): AnyKind[] {
+  const specs = controllers.flatMap(({ topology }) => Object.values(topology.dependents ?? {}));
+  return specs.flatMap((spec) => (!spec.external && spec.reports === 'conditions' ? spec.kind : []));
+}
+
 /** A control plane of its own, on which the operator has only the generated rights. */
 export async function localCluster(root: string): Promise<DevCluster> {
   const cluster = await startCluster();
   const stopped = new AbortController();
+  let foreign: AnyKind[] = [];
   const marking = (async () => {
     while (!stopped.signal.aborted)
-      await Promise.all([cluster.markReady().catch(() => undefined), sleep(1000, stopped.signal)]);
+      await Promise.all([
+        markWorkloadsReady(cluster.admin, undefined, foreign).catch(() => undefined),
+        sleep(1000, stopped.signal),
+      ]);
   })();
   let installed = '';
   const applySamples = sampleApplier(root, cluster.installer);
   const watched = ({ namespaces, installNamespace }: Project): readonly string[] =>
     listedNamespaces(namespaces, installNamespace) ?? [];
   return {
-    introduction: `A local cluster is running. It has no nodes, so workloads are marked ready without running.\n  export KUBECONFIG=${cluster.kubeconfig}`,
+    introduction: `A local cluster is running. It has no nodes, so workloads and other operators' dependents are just marked ready.\n  export KUBECONFIG=${cluster.kubeconfig}`,
     async prepare(project) {
       const crds = project.crds.map(({ manifest }) => manifest);
       const fingerprint = canonical(crds);
       if (fingerprint !== installed) await cluster.installCrds(crds);
       installed = fingerprint;
+      foreign = foreignDependents(project);
       const { name, installNamespace: namespace } = project;
       await cluster.apply(
         [namespace, ...watched(project)].map((each) => ({

@@ -18,10 +18,11 @@ export interface ExplainOptions extends ClusterFlags {
 }
 
 /** The explanations, or why there are none. */
-async function ask(port: number, { target, namespace }: ExplainOptions): Promise<Explanation[] | string> {
+async function ask(port: number, { target, namespace, port: given }: ExplainOptions): Promise<Explanation[] | string> {
+  const advice = given ? 'Start it with --explain-port.' : 'It may be paused, or starting.';
   const url = `http://127.0.0.1:${port}/explain?${new URLSearchParams({ target, ...(namespace && { namespace }) }).toString()}`;
   const response = await fetch(url, { signal: AbortSignal.timeout(10_000) }).catch(() => {
-    throw new UserError(`No operator answers on port ${port}. Start it with --explain-port.`);
+    throw new UserError(`No operator answers on port ${port}. ${advice}`);
   });
   return response.ok ? ((await response.json()) as Explanation[]) : response.text();
 }

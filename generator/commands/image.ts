@@ -50,5 +50,6 @@ export async function image(options: ImageOptions): Promise<void> {
   // A manifest list from an earlier build would be added to, and a plain image of that name would be in its way.
   if (platform?.includes(',') && flavour !== 'docker' && spawnSync(tool, ['manifest', 'rm', tag]).status !== 0)
     spawnSync(tool, ['rmi', tag]);
-  for (const args of builderRuns({ ...options, tool: flavour })) runTool(tool, args, { cwd: root });
+  const advice = flavour === 'docker' ? ' Without its daemon, use --tool podman, buildah or crane.' : '';
+  for (const args of builderRuns({ ...options, tool: flavour })) runTool(tool, args, { cwd: root, advice });
 }

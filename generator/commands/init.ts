@@ -11,17 +11,24 @@ import { loadProject } from '../project/load.js';
 import { generate } from './generate.js';
 import { writeNew, writeStarter } from './starter-crd.js';
 
+/** Nothing runs or ships from a `generated/` that is behind its input. Standard output is left to `plan --json`. */
+const refresh = 'crdsmith generate >&2';
+
 const scripts = {
   generate: 'crdsmith generate',
   dev: 'crdsmith dev',
+  prebuild: refresh,
   build: 'crdsmith build',
-  prestart: 'crdsmith build',
+  prestart: `${refresh} && crdsmith build`,
   start: 'node --enable-source-maps dist/operator.mjs',
+  pretest: refresh,
   test: 'vitest run',
-  preplan: 'crdsmith build',
+  preplan: `${refresh} && crdsmith build`,
   plan: 'node --enable-source-maps dist/operator.mjs plan',
   explain: 'crdsmith explain',
+  preimage: refresh,
   image: 'crdsmith image',
+  predeploy: refresh,
   deploy: 'crdsmith deploy',
 };
 
@@ -97,7 +104,9 @@ export async function init({ root }: { readonly root: string }): Promise<void> {
     ...(fresh ? writeStarter(root, { kind: 'Widget', group: 'example.com' }) : []),
   ];
   console.log([...(written.length > 0 ? [`Set up ${written.join(', ')}.`] : []), ...notes].join('\n'));
-  await generate({ root });
+  const { crds } = await generate({ root });
+  if (crds.filter(({ external }) => !external).length > 1)
+    console.log("Each CRD in crds/ is reconciled and deployed. Move other operators' CRDs to crds/external/.");
   console.log(
     `Next: ${existsSync(join(root, 'samples')) ? '' : 'put objects to try in samples/, then '}npm install, then npm run dev`,
   );

@@ -12,7 +12,7 @@ export function missingTool(tool: string, error: NodeJS.ErrnoException, advice =
 export function runTool(
   tool: string,
   args: readonly string[],
-  { cwd, capture = false }: { cwd: string; capture?: boolean },
+  { cwd, capture = false, advice = '' }: { cwd: string; capture?: boolean; advice?: string },
 ): string {
   if (!capture) console.error(`$ ${tool} ${args.join(' ')}`);
   const { error, status, stdout } = spawnSync(tool, args, {
@@ -21,7 +21,7 @@ export function runTool(
     stdio: ['inherit', capture ? 'pipe' : 'inherit', 'inherit'],
   });
   if (error) throw missingTool(tool, error);
-  if (status !== 0) throw new UserError(`${tool} failed; its own message is above.`);
+  if (status !== 0) throw new UserError(`${tool} failed; its own message is above.${advice}`);
   return stdout ?? '';
 }
 

@@ -2,21 +2,22 @@ import type { Fields } from '../../runtime/api/json.js';
 
 const containers = [{ name: 'main', image: 'nginx' }];
 
-const labels = { app: 'sample' };
+/** The labels by which the samples select their Pods. */
+export const sampleLabels: Fields = { app: 'sample' };
 
-const workload = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers } } };
-
+const workload = {
+  selector: { matchLabels: sampleLabels },
+  template: { metadata: { labels: sampleLabels }, spec: { containers } },
+};
 const job = { spec: { template: { spec: { restartPolicy: 'Never', containers } } } };
-
 const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'view' };
-
 const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get'] }];
 
 /** The least that each built-in kind needs beside its metadata. One that is not listed needs nothing. */
 export const builtinSamples: Record<string, Fields> = {
   ConfigMap: { data: { key: 'value' } },
   Secret: { stringData: { key: 'value' } },
-  Service: { spec: { selector: labels, ports: [{ port: 80 }] } },
+  Service: { spec: { selector: sampleLabels, ports: [{ port: 80 }] } },
   Pod: { spec: { containers } },
   Deployment: { spec: workload },
   ReplicaSet: { spec: workload },
@@ -27,7 +28,7 @@ export const builtinSamples: Record<string, Fields> = {
   Ingress: { spec: { defaultBackend: { service: { name: 'sample', port: { number: 80 } } } } },
   NetworkPolicy: { spec: { podSelector: {} } },
   PersistentVolumeClaim: { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } },
-  PodDisruptionBudget: { spec: { maxUnavailable: 1, selector: { matchLabels: labels } } },
+  PodDisruptionBudget: { spec: { maxUnavailable: 1, selector: { matchLabels: sampleLabels } } },
   HorizontalPodAutoscaler: {
     spec: { maxReplicas: 3, scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'sample' } },
   },

@@ -1,7 +1,8 @@
 import type { DependentSpec } from '../../runtime/model/topology.js';
 import type { ControllerModel, Project } from '../project/project.js';
-import { Code, literal } from '../source-text.js';
+import { literal } from '../source-text.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
+import { dependentExample } from './dependent-example.js';
 import { entrypoint } from './entrypoint.js';
 import { formatCode } from './format.js';
 import { sampleOf } from './sample.js';
@@ -28,14 +29,6 @@ export interface Stub {
 export type MapperBodies = ReadonlyMap<string, string>;
 
 const sourceBases = { all: 'PollingSource', each: 'PerPrimaryPollingSource', listen: 'Source' };
-
-async function commented(code: string): Promise<string> {
-  return (await formatCode(`function f() { ${code} }`))
-    .split('\n')
-    .slice(1, -2)
-    .map((line) => `// ${line.slice(2)}`)
-    .join('\n');
-}
 
 function controllerStubs(controller: ControllerModel, templates: Templates, bodies: MapperBodies): Stub[] {
   const { topology, typeName, folder, kind, sources } = controller;
@@ -83,11 +76,7 @@ function controllerStubs(controller: ControllerModel, templates: Templates, bodi
     };
     return stub(`dependents/${file}`, 'dependent', facts, async () => {
       const placed = spec.kind.namespaced && !kind.namespaced;
-      const object = literal({
-        ...(placed && { metadata: { namespace: new Code('primary.metadata.name') } }),
-        ...sampleOf(spec.kind),
-      });
-      const example = await commented(`return ${many ? `new Map([['key', ${object}]])` : object};`);
+      const example = await dependentExample(spec, topology);
       const resource = kinds.of(spec.kind);
       return {
         name,

@@ -1,9 +1,11 @@
 import { inspect } from 'node:util';
 
-/** The message of anything that was thrown. */
+/** The message of anything that was thrown. Of its cause only a code is added, without which `fetch failed` says nothing. */
 export function messageOf(error: unknown): string {
   const message: unknown = error instanceof Error ? error.message : error;
-  return typeof message === 'string' ? message : inspect(message, { depth: 0, breakLength: Infinity });
+  if (typeof message !== 'string') return inspect(message, { depth: 0, breakLength: Infinity });
+  const code = (error as { cause?: { code?: unknown } | null }).cause?.code;
+  return typeof code === 'string' && !message.includes(code) ? `${message} (${code})` : message;
 }
 
 /** One error that stands for several, and quotes the first few. */

@@ -120,7 +120,11 @@ export class Cache {
   assertSynced(namespace: string | undefined): void {
     if (this.synced(namespace)) return;
     const place = namespace === undefined ? 'every namespace' : `namespace ${namespace}`;
-    throw new Error(`The operator does not watch ${resourceName(this.spec.kind)} in ${place} at the moment`);
+    const advice =
+      namespace === undefined || this.covers(namespace)
+        ? ' yet'
+        : '. Add it to "namespaces", or set "namespace: any" on the relation';
+    throw new Error(`The operator does not watch ${resourceName(this.spec.kind)} in ${place}${advice}`);
   }
 
   /** Whether the CRD of an optional kind is missing. */

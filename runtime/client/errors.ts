@@ -15,9 +15,9 @@ export interface StatusCause {
 
 /** The server lists every rule of a role that it will not let us grant, and not what to do about it. */
 function advised(message: string): string {
-  const advice =
-    'permissions not currently held. Give the operator "bind" or "escalate" on the role, under permissions in operator.yaml';
-  return message.replace(/permissions not currently held:[^]*/, advice);
+  const verb = /^(cluster)?rolebindings\./.test(message) ? '"bind" on the role' : '"escalate" on such roles';
+  const advice = `it grants rights that the operator lacks. Add ${verb} under permissions in operator.yaml`;
+  return message.replace(/user ".*permissions not currently held:[^]*/, advice);
 }
 
 /** The API server refused a request. */

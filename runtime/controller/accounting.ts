@@ -1,5 +1,4 @@
 import { messageOf } from '../api/errors.js';
-import { describe } from '../api/kind.js';
 import { keyOf } from '../api/object.js';
 import { noteLimit, type ReconcileNote } from './history.js';
 import type { ReconcilePass } from './reconcile-pass.js';
@@ -13,9 +12,9 @@ export async function account(
   ending: Ending,
   durationMs: number,
 ): Promise<void> {
-  const { assembly, writes, primary } = pass;
+  const { assembly, journal, primary } = pass;
   const { host, loops, topology } = assembly;
-  const { error, outcomes, retry, after } = ending;
+  const { error, outcomes, retry, after, waiting } = ending;
   host.metrics.reconciled(
     topology.name,
     error ? 'error' : after === undefined ? 'success' : 'requeue_after',
@@ -27,8 +26,8 @@ export async function account(
     startedAt: Date.now() - Math.round(durationMs),
     durationMs: Math.round(durationMs),
     triggers: triggers.slice(0, noteLimit).map(noteOf),
-    writes: writes.slice(0, noteLimit).map(({ verb, kind, key }) => `${verb} ${describe(kind, key)}`),
-    truncated: triggers.length > noteLimit || writes.length > noteLimit,
+    writes: journal.slice(0, noteLimit),
+    truncated: triggers.length > noteLimit || journal.length > noteLimit,
     nodes:
       outcomes &&
       [...outcomes].map(([name, x]) => ({
@@ -36,6 +35,7 @@ export async function account(
         state: x.state,
         reason: 'reason' in x ? x.reason.slice(0, 500) : undefined,
       })),
+    waiting: waiting?.slice(0, 500),
     error: error ? messageOf(error).slice(0, 1000) : undefined,
   };
   if (pass.interruption !== 'gone') host.history.add(topology.name, primary.metadata.uid, note);

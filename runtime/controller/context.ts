@@ -25,7 +25,7 @@ function authorClient(pass: ReconcilePass): ApiClient {
     onWrite(write) {
       const { verb, kind, key, object } = write;
       const action = verb === 'create' || verb === 'delete' ? verb : 'update';
-      pass.writes.push(write);
+      pass.wrote(write);
       pass.plan?.push({
         action,
         kind: kind.kind,

@@ -33,7 +33,7 @@ export class ReconcilePass implements Pass {
   readonly client: ApiClient;
   readonly context: ReconcilerContext<AnyModel>;
   readonly plan: PlannedChange[] | undefined;
-  readonly writes: Write[] = [];
+  readonly journal: string[] = [];
   /** Triggers that arrived during this reconcile. */
   readonly deferred: Trigger[] = [];
   readonly references = new Map<string, () => Resolved>();
@@ -50,6 +50,8 @@ export class ReconcilePass implements Pass {
   superseded = false;
   readonly #abort = new AbortController();
   readonly #seen = new Set<string>();
+  /** The versions that this reconcile's writes returned. */
+  readonly #written = new Set<string>();
   #values: object = {};
   #state: StateDocument | undefined;
   #confirmation: Promise<void> | undefined;
@@ -64,7 +66,7 @@ export class ReconcilePass implements Pass {
     this.client = assembly.client.with({
       signal: this.signal,
       namespace: primary.metadata.namespace ?? assembly.host.ownNamespace,
-      onWrite: (write) => this.writes.push(write),
+      onWrite: (write) => this.wrote(write),
       dryRun,
     });
     this.context = createContext(this);
@@ -107,6 +109,11 @@ export class ReconcilePass implements Pass {
     return Object.assign(createContext(this), { values: this.#values, current });
   }
 
+  wrote({ verb, kind, key, object }: Write): void {
+    this.journal.push(`${verb} ${describe(kind, key)}`);
+    if (object) this.#written.add(versionOf(object));
+  }
+
   saw(relation: string | undefined, version: string): void {
     if (relation === undefined || !this.read.has(relation)) this.#seen.add(`${relation ?? ''} ${version}`);
   }
@@ -116,7 +123,6 @@ export class ReconcilePass implements Pass {
    * a reconciler that writes and then throws would otherwise never back off.
    */
   unseenTriggers(retrying: boolean): Trigger[] {
-    const written = new Set(retrying ? this.writes.map(({ object }) => object && versionOf(object)) : []);
     return this.deferred.filter(({ relation, change }) => {
       if (!change) return true;
       const version = versionAfter(change);
@@ -126,7 +132,7 @@ export class ReconcilePass implements Pass {
         !relation &&
         (!jsonEqual(before?.spec, after?.spec) ||
           before?.metadata.deletionTimestamp !== after?.metadata.deletionTimestamp);
-      return !this.#seen.has(`${relation ?? ''} ${version}`) && (edited || !written.has(version));
+      return !this.#seen.has(`${relation ?? ''} ${version}`) && (edited || !retrying || !this.#written.has(version));
     });
   }
 
@@ -171,9 +177,7 @@ export class ReconcilePass implements Pass {
     const live = await this.rereadPrimary();
     if (!live || live.metadata.deletionTimestamp || !this.assembly.primaries.matches(live)) this.supersede();
     const { generation, labels, annotations } = this.primary.metadata;
-    const ours =
-      versionOf(live) === versionOf(this.primary) ||
-      this.writes.some(({ object }) => object && versionOf(object) === versionOf(live));
+    const ours = versionOf(live) === versionOf(this.primary) || this.#written.has(versionOf(live));
     const alike =
       generation !== undefined && jsonEqual([labels, annotations], [live.metadata.labels, live.metadata.annotations]);
     if (live.metadata.generation !== generation || isPaused(live) || !(ours || alike)) this.supersede();

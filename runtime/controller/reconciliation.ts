@@ -6,7 +6,7 @@ import { isTerminal } from '../model/outcome.js';
 import type { Condition, Result } from '../model/reconciler.js';
 import { needsWitness } from '../model/topology.js';
 import type { Verdict } from '../queue/work-queue.js';
-import { errorsOf, holdupOf, tearDown, type Holdup, type NodeOutcomes } from '../workflow/workflow.js';
+import { errorsOf, holdupOf, reasonsOf, tearDown, type Holdup, type NodeOutcomes } from '../workflow/workflow.js';
 import { joinShard, writeFinalizer, writeStatus } from './primary-writes.js';
 import type { ReconcilePass } from './reconcile-pass.js';
 
@@ -15,6 +15,8 @@ type AnyResult = Result<AnyModel['primary']>;
 /** How a reconcile ended. */
 export interface Ending extends Verdict {
   readonly error?: unknown;
+  /** What the primary's deletion waits for. */
+  readonly waiting?: string | undefined;
   readonly outcomes?: NodeOutcomes | undefined;
 }
 
@@ -72,11 +74,9 @@ async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<
     const unfinished = await reconciler.cleanup(pass.primary, pass.context);
     if (unfinished && ('waiting' in unfinished || unfinished.requeueAfter !== undefined)) {
       finding.result = unfinished;
-      finding.holdup = {
-        reason: 'Deleting',
-        message: 'waiting' in unfinished ? unfinished.waiting : 'Cleanup is not finished',
-      };
-      return;
+      const message = 'waiting' in unfinished ? unfinished.waiting : 'Cleanup is not finished';
+      finding.holdup = { reason: 'Deleting', message };
+      return pass.event(finding.holdup);
     }
   }
   // The garbage collector removes its `orphan` finalizer within moments, often before this reconcile sees it.
@@ -96,10 +96,10 @@ async function consultOnError(pass: ReconcilePass, error: unknown): Promise<AnyR
   }
 }
 
-function readyCondition(holdup: Holdup | undefined): Condition {
+function readyCondition(holdup: Holdup | undefined, outcomes?: NodeOutcomes): Condition {
   return holdup
     ? { type: 'Ready', status: 'False', ...holdup }
-    : { type: 'Ready', status: 'True', reason: 'Reconciled' };
+    : { type: 'Ready', status: 'True', reason: 'Reconciled', message: outcomes && reasonsOf(outcomes, 'inactive') };
 }
 
 /** Writes the status, and returns the errors of the whole reconcile. */
@@ -115,7 +115,10 @@ async function report(pass: ReconcilePass, { result, outcomes, holdup, errors: t
       seen,
       status: both.some((x) => x.status) ? { ...result?.status, ...amendment?.status } : undefined,
       conditions: both.some((x) => x.conditions) ? both.flatMap((x) => x.conditions ?? []) : undefined,
-      ready: readyCondition(thrown.length > 0 ? failure(errors) : (holdup ?? (outcomes && holdupOf(outcomes)))),
+      ready: readyCondition(
+        thrown.length > 0 ? failure(errors) : (holdup ?? (outcomes && holdupOf(outcomes))),
+        outcomes,
+      ),
       complete: thrown.length === 0 && !seen.metadata.deletionTimestamp && (!amendment?.status || !!result?.status),
     });
   } catch (error) {
@@ -145,7 +148,8 @@ export async function reconcile(pass: ReconcilePass): Promise<Ending> {
   const errors = cutShort() ? [] : await report(pass, finding);
   const early = cutShort();
   if (early) return early;
-  if (errors.length === 0) return { after: pass.wakeAfter, outcomes };
+  const waiting = finding.holdup?.reason === 'Deleting' ? finding.holdup.message : undefined;
+  if (errors.length === 0) return { after: pass.wakeAfter, outcomes, waiting };
   const error = combine(errors);
   const retry = !isTerminal(error);
   if (!pass.plan)

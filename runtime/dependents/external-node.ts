@@ -4,7 +4,7 @@ import { forEachConcurrently } from '../api/concurrency.js';
 import { diffValues } from '../api/diff.js';
 import { field, jsonEqual, type Fields } from '../api/json.js';
 import type { AnyModel } from '../model/definition.js';
-import type { ExternalDependent } from '../model/dependent.js';
+import type { ExternalDependent, ExternalRef } from '../model/dependent.js';
 import { absent, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, type ExternalSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
@@ -18,11 +18,16 @@ import { storedNames } from './tracking.js';
 interface Claim {
   readonly idempotencyKey: string;
   readonly id?: string;
+  readonly location?: string | undefined;
   /** Set before our own `delete`, which must never look like a loss. */
   readonly deleting?: boolean;
 }
 
 type Actual = Fields & { readonly id: string };
+
+function refOf(key: string, { id, idempotencyKey, location }: Claim): ExternalRef {
+  return { key, id, idempotencyKey, location };
+}
 
 /**
  * A dependent outside Kubernetes. It is fetched only inside its primary's reconcile, so an answer from before a
@@ -101,44 +106,58 @@ export class ExternalNode implements DependentNode {
     const { primary, context } = pass;
     const code = this.#code;
     const title = this.#title(key);
+    const location = code.location?.(desired, primary, context);
+    const moved = !!code.location && (recorded?.location ?? location) !== location && this.spec.update !== 'never';
     // A deletion that has begun may not be reversible, so it is seen through before the resource is made again.
-    if (recorded?.deleting && !(await this.#discard(pass, key, recorded, 'unwanted'))) {
+    const replaced = recorded && (recorded.deleting || moved);
+    if (replaced && !(await this.#discard(pass, key, recorded, 'unwanted'))) {
       return { title, value: undefined, readiness: 'it is being deleted, to be made again' };
     }
-    let claim = recorded?.deleting ? undefined : recorded;
+    let claim: Claim | undefined = recorded && !replaced ? { location, ...recorded } : undefined;
     let actual = claim && (await this.#fetch(pass, key, claim));
-    if (!actual) {
+    if (!claim || !actual) {
       if (claim?.id !== undefined && isGuarded(this.spec)) pass.supersede();
       if (this.#planned(pass, 'create', key)) return { title, value: undefined, readiness: notYetCreated };
       // A resource that has existed has used up its key: a server that remembers it would make nothing.
-      if (!claim || claim.id !== undefined) {
+      const unusedKey = claim?.id === undefined ? claim?.idempotencyKey : undefined;
+      claim = { idempotencyKey: unusedKey ?? randomUUID(), location };
+      if (!unusedKey || recorded?.location !== location) {
         await pass.confirmPrimary();
-        await this.#record(pass, key, (claim = { idempotencyKey: randomUUID() }));
+        await this.#record(pass, key, claim);
       }
-      context.signal.throwIfAborted();
-      actual = (await code.create(
-        desired,
-        { key, id: undefined, idempotencyKey: claim.idempotencyKey },
-        primary,
-        context,
-      )) as Actual;
-      if (typeof actual?.id !== 'string') throw new Error('create() must return the resource with its id, as a string');
+      actual = await this.#create(pass, key, desired, claim);
     } else if (this.spec.update !== 'never' && !(await this.#matches(pass, actual, desired))) {
-      const fields = Object.entries(desired).flatMap(([name, value]) => diffValues(actual![name], value, name));
-      // The runtime cannot know which of an external resource's fields are secret, so a plan shows no values.
-      const paths = fields.map(({ path }) => ({ path }));
-      if (!this.#planned(pass, 'update', key, paths)) {
-        context.signal.throwIfAborted();
-        actual = (await code.update(actual, desired, primary, context)) as Actual;
-      }
+      actual = await this.#update(pass, key, desired, actual);
     }
-    if (claim!.id !== actual.id)
-      await this.#record(pass, key, { idempotencyKey: claim!.idempotencyKey, id: actual.id });
-    return {
-      title,
-      value: actual,
-      readiness: code.ready ? authorReadiness(await code.ready(actual, primary, context)) : true,
-    };
+    if (claim.id !== actual.id || claim.location !== recorded?.location)
+      await this.#record(pass, key, { ...claim, id: actual.id });
+    const readiness = code.ready ? authorReadiness(await code.ready(actual, primary, context)) : true;
+    return { title, value: actual, readiness };
+  }
+
+  async #create(pass: Pass, key: string, desired: object, claim: Claim): Promise<Actual> {
+    const { primary, context } = pass;
+    context.signal.throwIfAborted();
+    const created = await this.#code.create(desired, refOf(key, claim), primary, context);
+    return this.#wrote(pass, 'create', key, created);
+  }
+
+  async #update(pass: Pass, key: string, desired: object, actual: Actual): Promise<Actual> {
+    const { primary, context } = pass;
+    // The runtime cannot know which of an external resource's fields are secret, so a plan shows no values.
+    const paths = Object.entries(desired)
+      .flatMap(([name, value]) => diffValues(actual[name], value, name))
+      .map(({ path }) => ({ path }));
+    if (this.#planned(pass, 'update', key, paths)) return actual;
+    context.signal.throwIfAborted();
+    return this.#wrote(pass, 'update', key, await this.#code.update(actual, desired, primary, context));
+  }
+
+  #wrote(pass: Pass, verb: string, key: string, result: unknown): Actual {
+    pass.journal.push(`${verb} external ${this.#title(key)}`);
+    if (typeof (result as Actual | undefined)?.id !== 'string')
+      throw new Error(`${verb}() must return the resource with its id, as a string`);
+    return result as Actual;
   }
 
   /** Returns whether the resource is gone, or with `onDelete: retain` forgotten. */
@@ -153,6 +172,7 @@ export class ExternalNode implements DependentNode {
       if (removal === 'unwanted') await this.#record(pass, key, deleting);
       context.signal.throwIfAborted();
       await this.#code.delete(actual, primary, context);
+      pass.journal.push(`delete external ${this.#title(key)}`);
       const remains = await this.#fetch(pass, key, deleting);
       if (remains && !(await this.#code.deleted?.(remains, primary, context))) {
         pass.wakeWithin(deletionPoll);
@@ -174,13 +194,11 @@ export class ExternalNode implements DependentNode {
 
   async #matches({ primary, context }: Pass, actual: Actual, desired: object): Promise<boolean> {
     if (this.#code.matches) return this.#code.matches(actual, desired, primary, context);
-    return Object.entries(desired).every(
-      ([name, value]) => value === undefined || jsonEqual(value, field(actual, name)),
-    );
+    return Object.entries(desired).every(([name, value]) => jsonEqual(value ?? null, field(actual, name) ?? null));
   }
 
-  #fetch({ primary, context }: Pass, key: string, { id, idempotencyKey }: Claim): Promise<Actual | undefined> {
-    return this.#code.fetch({ key, id, idempotencyKey }, primary, context) as Promise<Actual | undefined>;
+  #fetch({ primary, context }: Pass, key: string, claim: Claim): Promise<Actual | undefined> {
+    return this.#code.fetch(refOf(key, claim), primary, context) as Promise<Actual | undefined>;
   }
 
   async #claims(pass: Pass): Promise<Map<string, Claim>> {

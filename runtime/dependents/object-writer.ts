@@ -94,7 +94,7 @@ export class ObjectWriter {
       throw new Error(`${title} already exists and belongs to ${holder}. Give the dependent another name.`);
     } else if (!spec.adopt) {
       throw new Error(
-        `${title} already exists and is not this operator's. Delete it, use another name, or set "adopt: true".`,
+        `${title} already exists and is not this operator's. Use another name, or set "adopt: true" to take it over.`,
       );
     }
     return object.metadata.deletionTimestamp && 'it is being deleted';

@@ -29,6 +29,8 @@ export interface Pass {
   readonly state: StateDocument;
   /** Collects changes. It is there only in a dry run. */
   readonly plan: PlannedChange[] | undefined;
+  /** What this reconcile has written, in words and in order. */
+  readonly journal: string[];
   /** The context for a dependent's `desired()`. */
   contextWith(current: () => Promise<unknown>): DependentContext<AnyModel, string>;
   /** Notes that this reconcile made, and so knows, a version of a dependent's object. Its event need wake nobody. */

@@ -576,3 +576,21 @@ export type Volume = Wire<k8s.V1Volume>;
 
 /** A part of a Pod, for functions that build one. */
 export type ResourceRequirements = Wire<k8s.V1ResourceRequirements>;
+
+/** A part of a Pod, for functions that build one. */
+export type VolumeMount = Wire<k8s.V1VolumeMount>;
+
+/** A part of a Pod, for functions that build one. */
+export type ContainerPort = Wire<k8s.V1ContainerPort>;
+
+/** A part of a Pod, for functions that build one. */
+export type Probe = Wire<k8s.V1Probe>;
+
+/** A part of a Service, for functions that build one. */
+export type ServicePort = Wire<k8s.V1ServicePort>;
+
+/** A part of a Role, for functions that build one. */
+export type PolicyRule = Wire<k8s.V1PolicyRule>;
+
+/** A part of a RoleBinding, for functions that build one. */
+export type Subject = Wire<k8s.RbacV1Subject>;

@@ -54,7 +54,9 @@ export interface ExternalRef {
   /** Its key in a `many` dependent; otherwise empty. */
   readonly key: string;
   /** The id that `create` returned, once that has been recorded. */
-  readonly id: string | undefined;
+  readonly id?: string | undefined;
+  /** What `location()` said before the resource was created. */
+  readonly location?: string | undefined;
   /** A UUID that is recorded before `create` is called, and is the same on every retry, after a crash too. */
   readonly idempotencyKey: string;
 }
@@ -92,10 +94,16 @@ export abstract class ExternalDependent<M extends Model, N extends DependentName
   /** Deletes the resource. It is called again for as long as `fetch` finds it. */
   abstract delete(actual: Actual<M, N>, primary: Primary<M>, context: Context<M>): Promise<void>;
 
+  /**
+   * Where the resource belongs, if that can change: a server, a region. It is recorded before `create`, and comes back
+   * as `ref.location`. When it changes, the resource is deleted at the old location and then made at the new one.
+   */
+  location?(desired: Wanted<M, N>, primary: Primary<M>, context: Context<M>): string;
+
   /** `true`, or the reason why it is not ready. By default it is ready once it exists. */
   ready?(actual: Actual<M, N>, primary: Primary<M>, context: Context<M>): Awaitable<true | string>;
 
-  /** Whether it needs no update. By default, whether each field of `desired` equals that field of `actual`. */
+  /** Whether it needs no update. By default, whether `actual` has each field of `desired`, and none that is `undefined`. */
   matches?(actual: Actual<M, N>, desired: Wanted<M, N>, primary: Primary<M>, context: Context<M>): Awaitable<boolean>;
 
   /** Whether a resource that `fetch` still finds after `delete` counts as gone. */

@@ -21,16 +21,25 @@ function tree(workflow: Explanation['workflow'], parent: string | undefined, ind
 }
 
 /** An explanation for people. */
-export function explanationText({ controller, object, workflow, reconciles, next }: Explanation): string {
+export function explanationText({
+  controller,
+  kind,
+  object,
+  deleting,
+  workflow,
+  reconciles,
+  next,
+}: Explanation): string {
   const history = reconciles.flatMap((note) => [
     `  ${new Date(note.startedAt).toISOString()}  ${note.durationMs} ms  ${note.error ? 'failed' : 'ok'}`,
     ...note.triggers.map((trigger) => `    why    ${triggerText(trigger)}`),
     ...note.writes.map((write) => `    wrote  ${write}`),
     ...(note.truncated ? ['    ...    and more'] : []),
+    ...(note.waiting ? [`    waits  ${note.waiting}`] : []),
     ...(note.error ? [`    error  ${note.error}`] : []),
   ]);
   return [
-    `${object} (controller ${controller})`,
+    `${kind} ${object}${deleting ? ', which is being deleted' : ''} (controller ${controller})`,
     ...tree(workflow, undefined, ''),
     '',
     'Last reconciles:',

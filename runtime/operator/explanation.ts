@@ -1,4 +1,3 @@
-import { describe } from '../api/kind.js';
 import { keyOf } from '../api/object.js';
 import type { NodeNote, ReconcileNote } from '../controller/history.js';
 import { isPaused } from '../controller/triggers.js';
@@ -7,7 +6,9 @@ import type { Selected } from './selection.js';
 /** What the running operator knows of one primary. It holds no value of any object. */
 export interface Explanation {
   readonly controller: string;
+  readonly kind: string;
   readonly object: string;
+  readonly deleting: boolean;
   readonly workflow: readonly (NodeNote & { readonly dependsOn: readonly string[] })[];
   /** Oldest first. */
   readonly reconciles: readonly ReconcileNote[];
@@ -32,8 +33,9 @@ export function explain(selected: Selected, leading: boolean): Explanation {
   const last = reconciles.findLast((note) => note.nodes)?.nodes;
   return {
     controller: controller.name,
-    object:
-      describe(primary, primary.metadata) + (primary.metadata.deletionTimestamp ? ', which is being deleted' : ''),
+    kind: primary.kind,
+    object: keyOf(primary.metadata),
+    deleting: !!primary.metadata.deletionTimestamp,
     workflow: nodes.map(({ name, dependsOn }) => ({
       name,
       state: 'unknown',

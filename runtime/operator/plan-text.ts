@@ -20,7 +20,7 @@ export function planExitCode(plans: readonly PrimaryPlan[]): number {
 
 /** A plan for people. Primaries about which there is nothing to say are only counted. */
 export function planText(plans: readonly PrimaryPlan[]): string {
-  const sections = plans.flatMap(({ object, changes, held, note, error }) => {
+  const sections = plans.flatMap(({ changes, held, note, error, ...primary }) => {
     const lines = [
       ...(note ? [`  ${note}`] : []),
       ...changes.flatMap(({ action, dependent, kind, object: name, fields, restartsPods }) => [
@@ -30,7 +30,7 @@ export function planText(plans: readonly PrimaryPlan[]): string {
       ...held.map(({ dependent, state, reason }) => `  ? ${dependent} is ${state}: ${reason}`),
       ...(error ? [`  ! error: ${error}`] : []),
     ];
-    return lines.length > 0 ? [object, ...lines, ''] : [];
+    return lines.length > 0 ? [`${primary.kind} ${primary.object}`, ...lines, ''] : [];
   });
   const all = plans.flatMap(({ changes }) => changes);
   const counts = Object.keys(signs).flatMap((action) => {

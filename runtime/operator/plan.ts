@@ -1,7 +1,7 @@
 import { forEachConcurrently } from '../api/concurrency.js';
 import { diffObjects } from '../api/diff.js';
 import { messageOf } from '../api/errors.js';
-import { describe } from '../api/kind.js';
+import { keyOf } from '../api/object.js';
 import { within } from '../api/time.js';
 import { ReconcilePass } from '../controller/reconcile-pass.js';
 import { reconcile } from '../controller/reconciliation.js';
@@ -18,6 +18,7 @@ import { Session } from './session.js';
 /** What one reconcile of one primary would do. */
 export interface PrimaryPlan {
   readonly controller: string;
+  readonly kind: string;
   readonly object: string;
   readonly changes: readonly Omit<PlannedChange, 'byClient'>[];
   /** The dependents that would not run: `blocked` for now, or `unknown` until something that they need is made. */
@@ -62,7 +63,7 @@ async function resolveChanges(pass: ReconcilePass): Promise<PrimaryPlan['changes
 }
 
 async function planOne({ controller, primary }: Selected): Promise<PrimaryPlan> {
-  const subject = { controller: controller.name, object: describe(primary, primary.metadata) };
+  const subject = { controller: controller.name, kind: primary.kind, object: keyOf(primary.metadata) };
   const deleting = !!primary.metadata.deletionTimestamp;
   if (isPaused(primary) && !deleting) return { ...subject, changes: [], held: [], note: 'it is paused' };
   const pass = new ReconcilePass(controller.assembly, primary, 0, true);

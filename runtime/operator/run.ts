@@ -18,7 +18,7 @@ function logReconcile(log: Logger, controller: string, object: string, note: Rec
   const why = note.triggers.map(triggerText).join('; ');
   log.debug(
     { controller, object, reconcileId: note.id },
-    `${note.error ? 'Failed' : 'Reconciled'} in ${note.durationMs} ms (${why}); wrote ${wrote}`,
+    `${note.error ? 'Failed' : 'Reconciled'} in ${note.durationMs} ms (${why}); wrote ${wrote}${note.waiting ? `; deletion waits: ${note.waiting}` : ''}`,
   );
 }
 

@@ -203,12 +203,12 @@ export class Session {
 
   async #assemble(): Promise<void> {
     const { dryRun = false, onReconcile } = this.#hooks;
-    const shared = { log: this.#log, kubeConfig: this.#kubeConfig };
-    const onStop = (close: () => unknown): void => void this.#closers.push(close);
-    const services = this.#options.services ?? (await this.#definition.createServices?.({ ...shared, dryRun, onStop }));
+
+    const services = this.#options.services ?? (await this.#createServices(dryRun));
     if (this.#stopping.signal.aborted) return;
     const host: Host = {
-      ...shared,
+      log: this.#log,
+      kubeConfig: this.#kubeConfig,
       operator: this.#definition,
       caches: this.caches,
       client: this.#client,
@@ -228,6 +228,15 @@ export class Session {
     const elected = (): void => this.controllers.forEach((controller) => this.#open && controller.lead());
     if (this.election) this.election.start({ elected, deposed: () => this.#standDown() });
     else if (!dryRun) elected();
+  }
+
+  async #createServices(dryRun: boolean): Promise<unknown> {
+    const onStop = (close: () => unknown): void => void this.#closers.push(close);
+    try {
+      return await this.#definition.createServices?.({ log: this.#log, kubeConfig: this.#kubeConfig, dryRun, onStop });
+    } catch (error) {
+      throw new Error(`createServices failed: ${messageOf(error)}`, { cause: error });
+    }
   }
 
   #allCaches(): Cache[] {

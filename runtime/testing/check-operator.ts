@@ -59,10 +59,7 @@ async function converge(trial: Trial, mustBeReady: boolean): Promise<void> {
     await trial.settle();
     const primary = await trial.primary();
     const conditions = (field(primary?.status, 'conditions') ?? []) as Fields[];
-    const { controllers = [] } = trial.setting.operator.session ?? {};
-    const nodes = controllers.flatMap(
-      ({ name, assembly }) => assembly.host.history.get(name, primary?.metadata.uid ?? '').at(-1)?.nodes ?? [],
-    );
+    const nodes = primary ? trial.lastReconciles(primary).flatMap((note) => note.nodes ?? []) : [];
     const [reason] = [
       ...conditions.flatMap(({ type, status, message }) =>
         type === 'Ready' && status !== 'True' ? String(message) : [],

@@ -3,6 +3,7 @@ import type { Fields } from '../api/json.js';
 import { describe, type AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import { ignoreNotFound } from '../client/errors.js';
+import type { ReconcileNote } from '../controller/history.js';
 import { labels, storedNames } from '../dependents/tracking.js';
 import type { OperatorDefinition } from '../model/definition.js';
 import { differences, endStateOf, withoutUuids, writtenObjects, type EndState, type Found } from './end-state.js';
@@ -55,6 +56,12 @@ export class Trial {
   objects(): Promise<Found[]> {
     const { cluster, definition, proxy } = this.setting;
     return writtenObjects(cluster, definition.name, proxy.writes);
+  }
+
+  /** The last reconcile of a primary by each controller that has had one. */
+  lastReconciles({ metadata }: AnyObject): ReconcileNote[] {
+    const { controllers = [] } = this.setting.operator.session ?? {};
+    return controllers.flatMap(({ name, assembly }) => assembly.host.history.get(name, metadata.uid).at(-1) ?? []);
   }
 
   async endState(): Promise<EndState> {
@@ -128,6 +135,7 @@ export class Trial {
         if (primary)
           fail([
             `${describe(kind, primary.metadata)} is still there, held by ${primary.metadata.finalizers?.join(', ')}`,
+            ...this.lastReconciles(primary).flatMap(({ waiting }) => (waiting ? `Its deletion waits: ${waiting}` : [])),
             ...operator.failures,
           ]);
         const left = (await this.objects()).filter(

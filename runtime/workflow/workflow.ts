@@ -103,13 +103,18 @@ const holdups = {
   blocked: 'DependentBlocked',
 };
 
+/** Names the nodes that are in one state, and why. */
+export function reasonsOf(outcomes: NodeOutcomes, state: string): string {
+  const reasons: string[] = [];
+  for (const [name, x] of outcomes) if (x.state === state && 'reason' in x) reasons.push(`${name}: ${x.reason}`);
+  return reasons.join('; ');
+}
+
 /** Names the node that holds things up, causes before consequences; or nothing if none does. */
 export function holdupOf(outcomes: NodeOutcomes): Holdup | undefined {
   for (const [state, reason] of Object.entries(holdups)) {
-    const found = [...outcomes].flatMap(([name, x]) =>
-      x.state === state && 'reason' in x ? `${name}: ${x.reason}` : [],
-    );
-    if (found.length > 0) return { reason, message: found.join('; ') };
+    const message = reasonsOf(outcomes, state);
+    if (message) return { reason, message };
   }
   return undefined;
 }

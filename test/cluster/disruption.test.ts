@@ -110,6 +110,7 @@ test('an optional dependent comes and goes with its CRD, and a required one is w
   const waiting = (await strict.prepare({ dependents: { ghost } })).start();
   const becomes = (state: string) => eventually(async () => expect((await t.status())?.ghost).toBe(state));
   await becomes('inactive');
+  expect(await t.ready()).toMatchObject({ status: 'True', message: 'ghost: the CRD of Ghost is not installed' });
   await cluster.installCrds(crdOf(Ghost));
   await becomes('ready');
   await waiting;

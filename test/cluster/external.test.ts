@@ -1,8 +1,9 @@
-import { PollingSource, type ExternalRef } from 'crdsmith';
+import { PollingSource, TerminalError, type ExternalRef } from 'crdsmith';
 import { ConfigMap, Namespace } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import type { AnyModel } from '../../runtime/model/definition.js';
+import type { Primary } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { gate, needsGarbageCollector, nothingHappens, test } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
@@ -52,6 +53,59 @@ describe.concurrent('external dependents', () => {
       expect(outside.calls).toEqual(then === 'deletion' ? ['create', 'delete'] : ['create']);
     },
   );
+
+  test('a field that becomes undefined is an update, and one that is left out is not', async ({ t }) => {
+    const outside = new Outside();
+    await t.widget('w', { value: 'a' });
+    const desired = ({ spec }: Primary) => (spec.count ? {} : { value: spec.value });
+    const operator = await t.start({ dependents: { it: outside.dependent({ desired }) } });
+    await operator.settled();
+    await t.edit({ count: 1 });
+    await operator.settled();
+    expect(outside.calls).toEqual(['create']);
+    await t.edit({ count: null, value: null });
+    expect(await t.writesWhenIdle(operator)).toEqual([]);
+    expect([outside.calls, outside.values()]).toEqual([['create', 'update'], [undefined]]);
+  });
+
+  test.for([true, false])(
+    'a move leaves nothing at the old location, whether create had answered: %s',
+    async (answers, { t }) => {
+      const sites: Record<string, Map<string, { id: string; site: string }>> = { a: new Map(), b: new Map() };
+      const it = {
+        external: true,
+        desired: ({ spec }: Primary) => ({ site: spec.value }),
+        location: ({ site }: { site: string }) => site,
+        fetch: async ({ location, idempotencyKey }: ExternalRef) => sites[location!]!.get(idempotencyKey),
+        async create({ site }: { site: string }, { idempotencyKey: id }: ExternalRef) {
+          sites[site]!.set(id, { id, site });
+          if (site === 'a' && !answers) throw new TerminalError('no answer');
+          return { id, site };
+        },
+        delete: async ({ id, site }: { id: string; site: string }) => void sites[site]!.delete(id),
+      };
+      const counts = () => Object.values(sites).map(({ size }) => size);
+      await t.widget('w', { value: 'a' });
+      const operator = await t.start({ dependents: { it } });
+      await operator.settled();
+      expect(counts()).toEqual([1, 0]);
+      await t.edit({ value: 'b' });
+      expect([await t.writesWhenIdle(operator), counts()]).toEqual([[], [0, 1]]);
+      await t.delete(Widget, 'w');
+      await t.vanishes(Widget, 'w');
+      expect(counts()).toEqual([0, 0]);
+    },
+  );
+
+  test('a location that is new in the code is recorded, and replaces nothing', async ({ t }) => {
+    const outside = new Outside();
+    await t.widget('w', { value: 'a' });
+    const first = await t.start({ dependents: { it: outside.dependent() } });
+    await first.settled().then(() => first.stop());
+    await (await t.start({ dependents: { it: outside.dependent({ location: () => 'here' }) } })).settled();
+    expect(outside.calls).toEqual(['create']);
+    expect((await t.cluster.client.list(ConfigMap, t))[0]!.data!['records.json']).toContain('"location":"here"');
+  });
 
   test('create gets the same key on every try', async ({ t }) => {
     const keys: string[] = [];

@@ -3,6 +3,7 @@ import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { freePort } from '../../runtime/testing/free-ports.js';
 import { cli, Program } from './setup/bundle.js';
+import { Outside } from './setup/outside.js';
 import { test } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
@@ -138,5 +139,21 @@ describe.concurrent('explain', () => {
       new RegExp(`hunter|${btoa('hunter').slice(0, 8)}`),
     );
     expect(await explain('widget/none')).toEqual({ code: 1, text: 'widget/none was not found.\n' });
+  });
+
+  test('shows external writes, and what a deletion waits for', async ({ t, onTestFinished }) => {
+    const port = await freePort();
+    await t.widget('w', { value: 'a' });
+    const sketch = { dependents: { it: new Outside().dependent() }, onCleanup: () => ({ waiting: 'It has jobs' }) };
+    const operator = await t.start(sketch, { explainPort: port });
+    await operator.settled();
+    await t.delete(Widget, 'w');
+    await operator.settled();
+    const program = new Program([cli, 'explain', 'widget/w', '--port', String(port)], onTestFinished);
+    await program.exited;
+    expect(program.stdout).toMatch(/w, which is being deleted[^]*wrote {2}create external it[^]*waits {2}It has jobs/);
+    await eventually(async () =>
+      expect(await t.cluster.client.list(Event, t)).toMatchObject([{ reason: 'Deleting', message: 'It has jobs' }]),
+    );
   });
 });

@@ -315,3 +315,25 @@ describe.concurrent('retain, retire and rename', () => {
     expect(earlier.logs.filter(({ msg }) => msg.includes('deprecated'))).toHaveLength(1);
   });
 });
+
+test.for([
+  [
+    'RoleBinding',
+    { roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' } },
+    'bind',
+    'clusterroles',
+  ],
+  ['Role', { rules: [{ apiGroups: [''], resources: ['secrets'], verbs: ['get'] }] }, 'escalate', 'roles'],
+] as const)(
+  'a %s that grants too much names the right that mends it',
+  async ([kind, object, verb, resource], { t }) => {
+    const dependents = { grant: { kind, desired: () => object } };
+    await t.widget();
+    const refused = await t.start({ dependents });
+    await eventually(() => expect(refused.failures.join()).toContain(`rights that the operator lacks. Add "${verb}"`));
+    await refused.stop();
+    const permissions = [{ apiGroups: ['rbac.authorization.k8s.io'], resources: [resource], verbs: [verb] }];
+    await (await t.start({ dependents, permissions })).settled();
+    expect(await t.ready()).toMatchObject({ status: 'True' });
+  },
+);

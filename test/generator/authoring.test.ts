@@ -95,9 +95,16 @@ test("the example in each kind's stub compiles once it is uncommented", async ()
   const dependents = Object.fromEntries(
     [...Object.keys(kinds), 'Site', 'StreamJob'].map((kind, i) => [`d${i}`, { kind, many: i % 7 === 0 }]),
   );
-  const made = project({ ...exampleCrds, 'operator.yaml': { controllers: { WebPage: { dependents } } } });
+  const placed = { 'own-space': { kind: 'Namespace' }, server: { kind: 'Deployment', dependsOn: 'own-space' } };
+  const made = project({
+    ...exampleCrds,
+    'operator.yaml': { controllers: { WebPage: { dependents }, Node: { dependents: placed } } },
+  });
   await made.generate();
-  for (const path of made.list('generated/controllers/web-page/dependents')) {
+  expect(made.read('generated/controllers/node/dependents/server.ts')).toMatch(
+    /namespace: inputs\['own-space'\].metadata.name[^]*matchLabels: context.selectorLabels/,
+  );
+  for (const path of made.list('generated/controllers').filter((each) => each.includes('/dependents/'))) {
     made.write({
       [path]: made
         .read(path)

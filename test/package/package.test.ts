@@ -30,7 +30,7 @@ async function reconciles(
   name: string,
   status: object,
   onFinished: ConstructorParameters<typeof Program>[1],
-): Promise<void> {
+): Promise<string> {
   const cluster = await startCluster({ crds: join(cwd, 'crds') });
   onFinished(() => cluster.stop());
   await cluster.apply(join(cwd, 'samples'));
@@ -41,6 +41,7 @@ async function reconciles(
       status: { ...status, conditions: [{ type: 'Ready', status: 'True' }] },
     }),
   );
+  return cluster.kubeconfig;
 }
 
 beforeAll(async () => {
@@ -82,7 +83,22 @@ test('the tutorial works from the tarball, and compiles under the newest TypeScr
     mkdirSync(dirname(join(cwd, path)), { recursive: true });
     writeFileSync(join(cwd, path), text);
   }
-  await reconciles(cwd, 'Greeting', 'greetings', 'world', { text: 'Bonjour, world!' }, onTestFinished);
+  const kubeconfig = await reconciles(
+    cwd,
+    'Greeting',
+    'greetings',
+    'world',
+    { text: 'Bonjour, world!' },
+    onTestFinished,
+  );
+  // A plan follows operator.yaml without a run of generate before it.
+  const config = join(cwd, 'operator.yaml');
+  writeFileSync(config, readFileSync(config, 'utf8').replace('card: {', 'card: { onDelete: retain,'));
+  const { primaries } = JSON.parse(
+    await sh(cwd, `npm run -s plan -- --json --kubeconfig '${kubeconfig}' || test $? = 2`),
+  );
+  expect(primaries).toMatchObject([{ kind: 'Greeting', object: 'default/world' }]);
+  expect(primaries[0].changes).toContainEqual(expect.objectContaining({ action: 'update', dependent: 'card' }));
   await sh(join(base, 'newest'), 'npm install --prefix . typescript@latest');
   await sh(cwd, `'${base}/newest/node_modules/.bin/tsc' -p .`);
   await sh('.', `'${base}/newest/node_modules/.bin/tsc' -p test/package/tsconfig.example.json`);

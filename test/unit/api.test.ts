@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { forEachConcurrently } from '../../runtime/api/concurrency.js';
 import { childPath, leadingKeys } from '../../runtime/api/diff.js';
+import { messageOf } from '../../runtime/api/errors.js';
 import { canonical, jsonEqual } from '../../runtime/api/json.js';
 import { safeName } from '../../runtime/api/names.js';
 import { matchesLabels, parseSelector } from '../../runtime/api/selector.js';
@@ -102,4 +103,10 @@ test('a text log shows the frames of a bundle, and not those of Node or of packa
   const err = { stack: ['Error: no', ...frames].join('\n    at ') };
   const text = readable(JSON.stringify({ time: '', level: 'error', msg: 'no', err }));
   expect(frames.map((frame) => text.includes(frame))).toEqual([true, false, false]);
+});
+
+test('a message gains the code of its cause once, and nothing else of it', () => {
+  const cause = Object.assign(new Error('https://user:hunter2@example.com'), { code: 'ECONNREFUSED' });
+  const message = messageOf(new TypeError('fetch failed', { cause }));
+  expect([message, messageOf(new Error(message, { cause }))]).toEqual(Array(2).fill('fetch failed (ECONNREFUSED)'));
 });
