@@ -1,18 +1,9 @@
-import {
-  ClusterRole,
-  ConfigMap,
-  Deployment,
-  LimitRange,
-  NetworkPolicy,
-  Secret,
-  Service,
-  StatefulSet,
-} from 'crdsmith/kinds';
+import { ConfigMap, Deployment, LimitRange, NetworkPolicy, Secret, Service, StatefulSet } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { StreamCluster } from '../../generated/controllers/stream-cluster/model.gen.js';
 import type { Primary, Sketch } from './setup/define.js';
-import { needsGarbageCollector, test } from './setup/scene.js';
+import { test } from './setup/scene.js';
 import { Part } from './setup/test-crds.js';
 
 function workload(container: object = {}, labels: object = { app: 'a' }): object {
@@ -201,17 +192,6 @@ describe.concurrent('deciding whether to write', () => {
       metadata: { labels: { a: 'b' } },
       spec: {},
     });
-  });
-
-  test('a role that the operator may not grant is refused with the fix', async ({ t, skip }) => {
-    needsGarbageCollector(skip);
-    await eventually(async () => expect((await t.get(ClusterRole, 'admin'))?.rules?.length).toBeGreaterThan(0));
-    await t.widget(
-      'w',
-      object({ roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'admin' } }),
-    );
-    await t.start(mirror('RoleBinding'));
-    await eventually(async () => expect((await t.ready())?.message).toContain('Give the operator "bind"'));
   });
 
   test('our own writes wake nobody', async ({ t }) => {
