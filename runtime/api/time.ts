@@ -1,11 +1,18 @@
-import { setTimeout as delay } from 'node:timers/promises';
-
 /** The longest delay that a Node timer holds. A longer one would fire at once. */
 export const longestDelay: number = 2 ** 31 - 1;
 
-/** Waits, and returns early, without an error, when the signal aborts. */
-export async function sleep(ms: number, signal: AbortSignal): Promise<void> {
-  await delay(Math.min(ms, longestDelay), undefined, { signal }).catch(() => undefined);
+/** Waits, and returns early, without an error, when one of the signals aborts. */
+export function sleep(ms: number, ...signals: (AbortSignal | undefined)[]): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      for (const signal of signals) signal?.removeEventListener('abort', end);
+      resolve();
+    };
+    const timer = setTimeout(end, Math.min(ms, longestDelay));
+    for (const signal of signals) signal?.addEventListener('abort', end);
+    if (signals.some((signal) => signal?.aborted)) end();
+  });
 }
 
 /** Waits for a promise, but no longer than `ms`. */

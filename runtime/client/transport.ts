@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { request as httpRequest, type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
@@ -39,6 +40,7 @@ export class Transport {
 
   constructor(config: KubeConfig, options: TransportOptions) {
     this.#options = options;
+    setMaxListeners(0, this.#closing.signal);
     this.#credentials = new Credentials(config);
     const server = new URL(config.getCurrentCluster()!.server);
     this.#address = urlToHttpOptions(server);
@@ -62,10 +64,7 @@ export class Transport {
         if (error.code === 401 && attempt === 1) continue;
         const throttled = error.code === 429 || (request.method === 'GET' && error.retryAfter > 0);
         if (!throttled || attempt === tries || request.stream) throw error;
-        await sleep(
-          error.retryAfter || 1000,
-          AbortSignal.any([this.#closing.signal, ...(request.signal ? [request.signal] : [])]),
-        );
+        await sleep(error.retryAfter || 1000, this.#closing.signal, request.signal);
       }
     }
   }

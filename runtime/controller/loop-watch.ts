@@ -75,9 +75,14 @@ export class LoopWatch {
   #repeats(id: string, { times, within }: typeof fight): boolean {
     if (this.#warned.has(id)) return false;
     const now = performance.now();
+    // Most tallies are never added to again, so they are kept in order of age, and the old ones dropped.
+    for (const [old, { since }] of this.#counts) {
+      if (now - since <= fight.within && this.#counts.size < limit) break;
+      this.#counts.delete(old);
+    }
     let tally = this.#counts.get(id);
     if (!tally || now - tally.since > within) {
-      if (this.#counts.size >= limit) this.#counts.clear();
+      this.#counts.delete(id);
       this.#counts.set(id, (tally = { since: now, count: 0 }));
     }
     if (++tally.count < times) return false;

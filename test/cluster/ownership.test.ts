@@ -337,3 +337,8 @@ test.for([
     expect(await t.ready()).toMatchObject({ status: 'True' });
   },
 );
+
+test('the test cluster fills in the aggregated roles that bindings name', async ({ t, skip }) => {
+  needsGarbageCollector(skip);
+  await eventually(async () => expect((await t.get(ClusterRole, 'admin'))?.rules?.length).toBeGreaterThan(0));
+});

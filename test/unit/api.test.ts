@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { forEachConcurrently } from '../../runtime/api/concurrency.js';
@@ -6,6 +7,7 @@ import { messageOf } from '../../runtime/api/errors.js';
 import { canonical, jsonEqual } from '../../runtime/api/json.js';
 import { safeName } from '../../runtime/api/names.js';
 import { matchesLabels, parseSelector } from '../../runtime/api/selector.js';
+import { sleep } from '../../runtime/api/time.js';
 import { parseManifests } from '../../runtime/api/yaml.js';
 import { History, type ReconcileNote } from '../../runtime/controller/history.js';
 import { ConfigMap, Service } from '../../runtime/kinds/index.js';
@@ -109,4 +111,12 @@ test('a message gains the code of its cause once, and nothing else of it', () =>
   const cause = Object.assign(new Error('https://user:hunter2@example.com'), { code: 'ECONNREFUSED' });
   const message = messageOf(new TypeError('fetch failed', { cause }));
   expect([message, messageOf(new Error(message, { cause }))]).toEqual(Array(2).fill('fetch failed (ECONNREFUSED)'));
+});
+
+test('a sleep ends with any of its signals, and leaves nothing on them', async () => {
+  const [lasting, brief] = [new AbortController(), new AbortController()];
+  const sleeps = [sleep(1, lasting.signal), sleep(1e12, lasting.signal, undefined, brief.signal)];
+  brief.abort();
+  await Promise.all([...sleeps, sleep(1e12, lasting.signal, brief.signal)]);
+  expect(getEventListeners(lasting.signal, 'abort')).toEqual([]);
 });
