@@ -11,26 +11,29 @@ import { loadProject } from '../project/load.js';
 import { generate } from './generate.js';
 import { writeNew, writeStarter } from './starter-crd.js';
 
-/** Nothing runs or ships from a `generated/` that is behind its input. Standard output is left to `plan --json`. */
-const refresh = 'crdsmith generate >&2';
-
-const scripts = {
-  generate: 'crdsmith generate',
-  dev: 'crdsmith dev',
-  prebuild: refresh,
-  build: 'crdsmith build',
-  prestart: `${refresh} && crdsmith build`,
-  start: 'node --enable-source-maps dist/operator.mjs',
-  pretest: refresh,
-  test: 'vitest run',
-  preplan: `${refresh} && crdsmith build`,
-  plan: 'node --enable-source-maps dist/operator.mjs plan',
-  explain: 'crdsmith explain',
-  preimage: refresh,
-  image: 'crdsmith image',
-  predeploy: refresh,
-  deploy: 'crdsmith deploy',
-};
+/**
+ * The npm scripts. `refresh` generates, so that nothing runs or ships from code that is behind its input. It leaves
+ * standard output to `plan --json`.
+ */
+function scriptsWith(refresh: string): Record<string, string> {
+  return {
+    generate: 'crdsmith generate',
+    dev: 'crdsmith dev',
+    prebuild: `${refresh} >&2`,
+    build: 'crdsmith build',
+    prestart: `${refresh} >&2 && crdsmith build`,
+    start: 'node --enable-source-maps dist/operator.mjs',
+    pretest: `${refresh} >&2`,
+    test: 'vitest run',
+    preplan: `${refresh} >&2 && crdsmith build`,
+    plan: 'node --enable-source-maps dist/operator.mjs plan',
+    explain: 'crdsmith explain',
+    preimage: `${refresh} >&2`,
+    image: 'crdsmith image',
+    predeploy: `${refresh} >&2`,
+    deploy: 'crdsmith deploy',
+  };
+}
 
 const ignored = ['node_modules/', 'dist/', '.crdsmith/'];
 
@@ -42,6 +45,8 @@ function completePackage(root: string, notes: string[]): Fields {
   });
   const own = section('scripts');
   if (own.test?.includes('no test specified')) delete own.test;
+  const generates = own.generate?.includes('crdsmith') ?? true;
+  const scripts = scriptsWith(generates ? 'npm run -s generate' : 'crdsmith generate');
   const foreign = Object.entries(scripts).filter(([name, command]) => (own[name] ?? command) !== command);
   notes.push(...foreign.map(([name, command]) => `Kept your script "${name}". crdsmith's would be: ${command}`));
   const added = Object.entries(scripts).filter(([name]) => !foreign.some(([kept]) => name === `pre${kept}`));

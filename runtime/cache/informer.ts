@@ -121,8 +121,8 @@ export class Informer {
       opened: () => {
         if (this.problem) log.info(`Watching ${plural} again`);
         this.problem = undefined;
-        // If this fails and the watch does stay silent, the next one checks again.
-        if (check) compare().catch(() => undefined);
+        // An API that cannot answer at all is still watched. After any other failure the next watch checks again.
+        if (check) compare().catch((error: unknown) => hasCode(error, 400, 406) || watching.abort(error));
       },
       receive: (event) => this.#receive(event),
     }).finally(() => watching.abort());

@@ -69,18 +69,14 @@ export async function listPages(
   }
 }
 
-/** The server's latest resource version. It lists one name that no object has, which is a single read for the server. */
-export async function latestVersion(
+/** The server's latest resource version. It lists one name in one namespace, which is a single read for the server. */
+export function latestVersion(
   transport: Transport,
-  { kind, namespace }: Collection,
+  { kind, namespace = 'default' }: Collection,
   signal: AbortSignal,
 ): Promise<string> {
-  return listPages(
-    transport,
-    { kind, namespace, fieldSelector: 'metadata.name=-', metadataOnly: true },
-    signal,
-    () => undefined,
-  );
+  const nothing = { kind, namespace, fieldSelector: 'metadata.name=-', metadataOnly: true };
+  return listPages(transport, nothing, signal, () => undefined);
 }
 
 /** How to run one watch. */

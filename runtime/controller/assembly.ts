@@ -15,6 +15,7 @@ import type { Dependent, ExternalDependent } from '../model/dependent.js';
 import type { ManyReferenceMapper, ReferrerMapper } from '../model/mappers.js';
 import type { Reconciler } from '../model/reconciler.js';
 import {
+  externalsAfter,
   needsTeardown,
   reachesEverywhere,
   readsOnChange,
@@ -130,7 +131,13 @@ export class Assembly {
   #node(name: string, spec: DependentSpec): DependentNode {
     const Code = this.#parts.dependents?.[name];
     const code: unknown = Code && new Code();
-    if (spec.external) return new ExternalNode(name, spec, code as ExternalDependent<AnyModel, string>);
+    if (spec.external)
+      return new ExternalNode(
+        name,
+        spec,
+        code as ExternalDependent<AnyModel, string>,
+        externalsAfter(this.topology, name),
+      );
     const { tracking } = this;
     const cache = this.#relationCache(spec, { labelSelector: allOf(tracking.shardSelector, spec.selector) });
     const objects = new OwnedObjects({ name, spec, tracking, cache, wake: this.#wake(name, spec) });

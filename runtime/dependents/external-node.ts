@@ -5,7 +5,7 @@ import { diffValues } from '../api/diff.js';
 import { field, jsonEqual, type Fields } from '../api/json.js';
 import type { AnyModel } from '../model/definition.js';
 import type { ExternalDependent, ExternalRef } from '../model/dependent.js';
-import { absent, type Absent, type Outcome } from '../model/outcome.js';
+import { absent, TerminalError, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, type ExternalSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
 import { settleLoss, type DependentNode } from './dependent-node.js';
@@ -39,15 +39,23 @@ export class ExternalNode implements DependentNode {
   readonly dependsOn: readonly string[];
   readonly retired: boolean;
   readonly #storedName: string;
+  readonly #followers: readonly string[];
   readonly #code: ExternalDependent<AnyModel, string>;
 
-  constructor(name: string, spec: ExternalSpec, code: ExternalDependent<AnyModel, string>) {
+  /** `followers` are the external dependents that depend on this one. */
+  constructor(
+    name: string,
+    spec: ExternalSpec,
+    code: ExternalDependent<AnyModel, string>,
+    followers: readonly string[],
+  ) {
     this.name = name;
     this.spec = spec;
     this.dependsOn = spec.dependsOn ?? [];
     this.retired = spec.retired ?? false;
     this.#storedName = storedNames({ name })[0]!;
     this.#code = code;
+    this.#followers = followers;
   }
 
   inactive(): undefined {
@@ -108,6 +116,10 @@ export class ExternalNode implements DependentNode {
     const title = this.#title(key);
     const location = code.location?.(desired, primary, context);
     const moved = !!code.location && (recorded?.location ?? location) !== location && this.spec.update !== 'never';
+    if (moved && !recorded?.deleting) await this.#refuseIfFollowed(pass, key);
+    // A location that cannot be reached must fail here. Once recorded, it would have to be reached to be left.
+    if (location !== undefined && (moved || !recorded))
+      await this.#fetch(pass, key, { idempotencyKey: randomUUID(), location });
     // A deletion that has begun may not be reversible, so it is seen through before the resource is made again.
     const replaced = recorded && (recorded.deleting || moved);
     if (replaced && !(await this.#discard(pass, key, recorded, 'unwanted'))) {
@@ -133,6 +145,14 @@ export class ExternalNode implements DependentNode {
       await this.#record(pass, key, { ...claim, id: actual.id });
     const readiness = code.ready ? authorReadiness(await code.ready(actual, primary, context)) : true;
     return { title, value: actual, readiness };
+  }
+
+  /** Deleting a resource that others rest on would fail for ever, or take them with it. */
+  async #refuseIfFollowed(pass: Pass, key: string): Promise<void> {
+    for (const name of this.#followers) {
+      if ((await pass.state.records(storedNames({ name })[0]!)).size === 0) continue;
+      throw new TerminalError(`${this.#title(key)} cannot move while ${name} depends on it. Change it back.`);
+    }
   }
 
   async #create(pass: Pass, key: string, desired: object, claim: Claim): Promise<Actual> {

@@ -55,7 +55,7 @@ export interface ExternalRef {
   readonly key: string;
   /** The id that `create` returned, once that has been recorded. */
   readonly id?: string | undefined;
-  /** What `location()` said before the resource was created. */
+  /** What `location()` said before the resource was created. One that is older than that method has none. */
   readonly location?: string | undefined;
   /** A UUID that is recorded before `create` is called, and is the same on every retry, after a crash too. */
   readonly idempotencyKey: string;
@@ -96,7 +96,8 @@ export abstract class ExternalDependent<M extends Model, N extends DependentName
 
   /**
    * Where the resource belongs, if that can change: a server, a region. It is recorded before `create`, and comes back
-   * as `ref.location`. When it changes, the resource is deleted at the old location and then made at the new one.
+   * as `ref.location`. When it changes, the resource is removed at the old location and then made at the new one,
+   * except with `update: never`. That is an error while another external dependent depends on it.
    */
   location?(desired: Wanted<M, N>, primary: Primary<M>, context: Context<M>): string;
 

@@ -140,3 +140,13 @@ export function stateKind(topology: Topology): AnyKind | undefined {
     needsWitness(topology) || Object.values(topology.dependents ?? {}).some((x) => x.external || isGuarded(x));
   return topology.state || implied ? ConfigMap : undefined;
 }
+
+/** The external dependents that depend on a dependent, directly or not. */
+export function externalsAfter({ dependents = {} }: Topology, name: string): string[] {
+  const reached = new Set([name]);
+  for (const parent of reached) {
+    for (const [child, { dependsOn }] of Object.entries(dependents))
+      if (dependsOn?.includes(parent)) reached.add(child);
+  }
+  return [...reached].filter((each) => each !== name && dependents[each]!.external);
+}

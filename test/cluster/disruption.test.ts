@@ -94,7 +94,10 @@ test('a server that has gone back in time, as after a restore, is listed again',
   await operator.start();
   await eventually(async () => expect((await t.status())?.value).toBe(latest.spec.value));
 
-  upstream = { url: (await restored.startProxy()).url, cluster: restored };
+  // The first request for its version fails, as one to a server that has just started may.
+  const proxy = await restored.startProxy();
+  proxy.refuse(500, (asked) => asked === proxy.requests.find(({ watch }) => !watch));
+  upstream = { url: proxy.url, cluster: restored };
   gateway.closeAllConnections();
   await eventually(async () => expect((await restored.client.get(Widget, metadata))?.status?.value).toBe('restored'));
 });
