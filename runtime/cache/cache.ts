@@ -69,7 +69,7 @@ export class Cache {
     this.#listeners.push(listener);
   }
 
-  /** Called when a namespace is filled or dropped, and when the CRD comes or goes. */
+  /** Called when a namespace is filled, caught up or dropped, and when the CRD comes or goes. */
   onState(listener: () => void): void {
     this.#stateListeners.push(listener);
   }
@@ -114,6 +114,17 @@ export class Cache {
   synced(namespace?: string): boolean {
     if (namespace !== undefined) return this.#informerFor(namespace)?.synced ?? false;
     return this.#started && [...this.#informers.values()].every((informer) => informer.synced);
+  }
+
+  /** Like `synced`, but it is also false until the last `catchUp()` has finished. */
+  current(namespace?: string): boolean {
+    if (namespace !== undefined) return this.#informerFor(namespace)?.current ?? false;
+    return this.#started && [...this.#informers.values()].every((informer) => informer.current);
+  }
+
+  /** Has the watches read all that has been written so far, by anyone. */
+  catchUp(): void {
+    for (const informer of this.#informers.values()) informer.catchUp();
   }
 
   /** Throws unless `synced`. The watched namespaces can change while a reconcile runs; empty would be a lie. */

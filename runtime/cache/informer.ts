@@ -18,11 +18,12 @@ export interface InformerOptions {
   /** Whether a missing CRD counts as an empty list. */
   readonly isOptional: () => boolean;
   readonly onChange: StoreListener;
-  /** Called when the first list is in, and when the CRD comes or goes. */
+  /** Called when the first list is in, when it has caught up, and when the CRD comes or goes. */
   readonly onState: () => void;
 }
 
 class RewoundError extends Error {}
+class ReplacedError extends Error {}
 
 const backoff = { initial: 250, max: 10_000 };
 
@@ -39,6 +40,10 @@ export class Informer {
   readonly #options: InformerOptions;
   readonly #stop = new AbortController();
   #watching: AbortController | undefined;
+  /** `check` is a watch that also makes sure that the server has not gone back in time. */
+  #step: 'list' | 'watch' | 'check' = 'list';
+  /** How often it has been asked to catch up, and the last of those times for which it has. */
+  readonly #catchUps = { asked: 0, done: 0 };
 
   constructor(collection: Collection, options: InformerOptions) {
     this.#collection = collection;
@@ -52,34 +57,60 @@ export class Informer {
     this.#watching?.abort();
   }
 
+  /** Whether the store is filled, and holds all that was written before the last `catchUp()`. */
+  get current(): boolean {
+    return this.synced && this.#catchUps.done === this.#catchUps.asked;
+  }
+
+  /** Replaces the watch, which may lag or be dead, by one that lasts a second. Its end shows that the store is current. */
+  catchUp(): void {
+    this.#catchUps.asked++;
+    this.#watching?.abort(new ReplacedError());
+  }
+
   async #run(): Promise<void> {
     const { signal } = this.#stop;
-    let step: 'list' | 'watch' | 'check' = 'list';
     for (let failures = 0; !signal.aborted;) {
-      let asked = 0;
+      let retryAfter = 0;
       const started = performance.now();
-      const position = this.store.position;
-      const watching: boolean = step !== 'list';
+      const { position } = this.store;
+      const { asked, done } = this.#catchUps;
+      const watching = this.#step !== 'list';
+      const lasted = (): boolean => performance.now() - started >= 1000;
       try {
         if (!watching) {
           await this.#list();
-          step = 'watch';
+          this.#step = 'watch';
+          this.#caughtUp(asked);
           continue;
         }
-        await this.#watch(step === 'check');
-        step = this.store.position === position ? 'check' : 'watch';
+        await this.#watch(asked > done);
+        if (asked === done) this.#step = this.store.position === position ? 'check' : 'watch';
+        else if (lasted()) this.#caughtUp(asked);
       } catch (error) {
-        if (signal.aborted) return;
-        asked = error instanceof ApiError ? error.retryAfter : 0;
-        // 410: the position has expired. 504: it is ahead of the server. 404: the CRD is gone.
-        step = !watching || hasCode(error, 404, 410, 504) || error instanceof RewoundError ? 'list' : 'check';
-        if (hasCode(error, 404) && !watching && this.#options.isOptional()) this.#loseCrd();
-        else if (!hasCode(error, 410) && !(hasCode(error, 404) && watching)) this.#report(error);
+        if (signal.aborted || error instanceof ReplacedError) continue;
+        retryAfter = error instanceof ApiError ? error.retryAfter : 0;
+        this.#failed(error, watching, asked);
       }
-      const useful = watching && (performance.now() - started >= 1000 || this.store.position !== position);
+      const useful = watching && (lasted() || this.store.position !== position);
       failures = useful ? 0 : failures + 1;
-      await sleep(Math.max(asked, failures && backoffDelay(backoff, failures)), signal);
+      await sleep(Math.max(retryAfter, failures && backoffDelay(backoff, failures)), signal);
     }
+  }
+
+  #failed(error: unknown, watching: boolean, asked: number): void {
+    // 410: the position has expired. 504: it is ahead of the server. 404: the CRD is gone.
+    if (watching) this.#step = hasCode(error, 404, 410, 504) || error instanceof RewoundError ? 'list' : 'check';
+    if (hasCode(error, 404) && !watching && this.#options.isOptional()) {
+      this.#loseCrd();
+      this.#caughtUp(asked);
+    } else if (!hasCode(error, 410) && !(hasCode(error, 404) && watching)) this.#report(error);
+  }
+
+  #caughtUp(asked: number): void {
+    if (this.#catchUps.done === asked) return;
+    this.#catchUps.done = asked;
+    this.#options.onState();
   }
 
   async #list(): Promise<void> {
@@ -102,11 +133,12 @@ export class Informer {
     onState();
   }
 
-  /** With `check` it ends if the server is behind us, as after etcd is restored. Such a watch may just stay silent. */
-  #watch(check: boolean): Promise<void> {
+  /** A `check` ends if the server is behind us, as after etcd is restored. Such a watch may just stay silent. */
+  #watch(brief: boolean): Promise<void> {
     const { transport, watchTimeout, log } = this.#options;
     const { position } = this.store;
     const { plural } = this.#collection.kind;
+    const seconds = Math.ceil((watchTimeout / 1000) * (1 + Math.random()));
     const watching = (this.#watching = new AbortController());
     const compare = async (): Promise<void> => {
       if (!isLater(position, await latestVersion(transport, this.#collection, watching.signal))) return;
@@ -116,13 +148,15 @@ export class Informer {
     };
     return watch(transport, this.#collection, {
       resourceVersion: position,
-      seconds: Math.ceil((watchTimeout / 1000) * (1 + Math.random())),
+      seconds: brief ? 1 : seconds,
+      grace: Math.min(10, seconds),
       signal: watching.signal,
       opened: () => {
         if (this.problem) log.info(`Watching ${plural} again`);
         this.problem = undefined;
         // An API that cannot answer at all is still watched. After any other failure the next watch checks again.
-        if (check) compare().catch((error: unknown) => hasCode(error, 400, 406) || watching.abort(error));
+        if (this.#step === 'check')
+          compare().catch((error: unknown) => hasCode(error, 400, 406) || watching.abort(error));
       },
       receive: (event) => this.#receive(event),
     }).finally(() => watching.abort());

@@ -82,8 +82,10 @@ export function latestVersion(
 /** How to run one watch. */
 export interface WatchOptions {
   readonly resourceVersion: string;
-  /** The server is asked to end the watch after this many seconds. If it does not, the connection is dead. */
+  /** The server is asked to end the watch after this many seconds. */
   readonly seconds: number;
+  /** If it has not done so this many seconds later, the connection is dead. */
+  readonly grace: number;
   readonly signal: AbortSignal;
   readonly opened: () => void;
   readonly receive: (event: WatchEvent) => void;
@@ -99,7 +101,7 @@ export async function watch(transport: Transport, collection: Collection, option
     path: withQuery(collectionPath(kind, namespace), { ...query, timeoutSeconds: seconds }),
     action: action('watch', collection),
     accept: accept(collection, 'PartialObjectMetadata'),
-    timeout: seconds * 1000 + Math.min(10_000, seconds * 1000),
+    timeout: (seconds + options.grace) * 1000,
     signal,
     stream: {
       opened: options.opened,

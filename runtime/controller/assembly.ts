@@ -98,9 +98,9 @@ export class Assembly {
     this.state = this.#stateStore();
   }
 
-  /** Whether every cache that a primary in this namespace can read is filled. */
+  /** Whether every cache that a primary in this namespace can read is filled and current. */
   ready(namespace: string | undefined): boolean {
-    return this.caches.every(({ cache, wide }) => cache.synced(wide ? undefined : namespace));
+    return this.caches.every(({ cache, wide }) => cache.current(wide ? undefined : namespace));
   }
 
   /** The kind of a relation's objects, or without a name the primary's. */

@@ -115,7 +115,10 @@ export class Controller {
   }
 
   #cachesChanged(): void {
-    for (const key of this.#parked) this.queue.add(key, 'backlog');
+    for (const key of this.#parked) {
+      const fresh = this.#triggers.get(key)?.some(({ change }) => change && !change.initial);
+      this.queue.add(key, fresh ? 'fresh' : 'backlog');
+    }
     this.#parked.clear();
     if (!this.assembly.primaries.synced()) return;
     this.#startSources?.();

@@ -76,13 +76,13 @@ export class LeaderElection {
 
   /** Stops renewing. With `release` a standby need not wait for the Lease to run out. */
   async stop(release: boolean): Promise<void> {
-    const held = this.#expiry !== undefined;
     this.#stop.abort();
     await this.#running;
     clearTimeout(this.#expiry);
     this.#validUntil = 0;
-    if (!held || !release) return;
-    const client = this.#client.with({ signal: AbortSignal.timeout(this.#retryPeriod) });
+    // A leader that has missed a renewal may still be named in the Lease.
+    if (!release || !this.#observed.record.includes(this.#identity)) return;
+    const client = this.#client.with({ signal: AbortSignal.timeout(Math.ceil(this.#renewDeadline / 2)) });
     // A renewal that was cut off may still land between the read and the write.
     for (let attempt = 1; attempt <= 3; attempt++) {
       try {

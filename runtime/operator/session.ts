@@ -225,9 +225,14 @@ export class Session {
     for (const cache of this.caches.all) cache.onState(() => this.#checkFilled());
     this.#scope.set(this.#namespaces);
     this.#open = true;
-    const elected = (): void => this.controllers.forEach((controller) => this.#open && controller.lead());
+    const lead = (): void => this.controllers.forEach((controller) => this.#open && controller.lead());
+    const elected = (): void => {
+      // Caches that lack the last leader's writes would have this one undo them, or take them for done.
+      for (const cache of this.caches.all) cache.catchUp();
+      lead();
+    };
     if (this.election) this.election.start({ elected, deposed: () => this.#standDown() });
-    else if (!dryRun) elected();
+    else if (!dryRun) lead();
   }
 
   async #createServices(dryRun: boolean): Promise<unknown> {

@@ -97,6 +97,7 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
   #assertIdle(reconciles: number): void {
     const { ready, problems } = this.health();
     if (!ready) throw new Error(`The operator is not ready: ${problems.join('; ')}`);
+    if (!this.session!.caches.all.every((cache) => cache.current())) throw new Error('The operator has not caught up');
     const queues = this.session!.controllers.map(({ queue }) => queue);
     if (queues.some((queue) => queue.failing > 0) && this.#errors.size > 0) {
       throw new Error(`The operator keeps failing: ${this.failures.join('; ')}`);

@@ -4,14 +4,15 @@ import { eventually, type FaultProxy } from 'crdsmith/testing';
 import { describe, expect, type TestContext } from 'vitest';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
 import { bundle, Program, sceneFlags } from './setup/bundle.js';
+import type { Primary, Sketch } from './setup/define.js';
 import { gate, test, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
 const leases = ({ path }: { path: string }) => path.includes('/leases');
-const timings = (lease: string) => [
+const timings = (lease: string, renew: string) => [
   '--leader-elect',
   `--leader-elect-lease-duration=${lease}`,
-  '--leader-elect-renew-deadline=4s',
+  `--leader-elect-renew-deadline=${renew}`,
   '--leader-elect-retry-period=400ms',
 ];
 
@@ -25,10 +26,11 @@ async function replicas(
   t: Scene,
   onFinished: TestContext['onTestFinished'],
   lease = '6s',
+  renew = '4s',
 ): Promise<[Replica, Replica]> {
   const start = async (says: string): Promise<Replica> => {
     const proxy = await t.cluster.startProxy();
-    const program = new Program([bundle, ...sceneFlags(t, onFinished, proxy), ...timings(lease)], onFinished);
+    const program = new Program([bundle, ...sceneFlags(t, onFinished, proxy), ...timings(lease, renew)], onFinished);
     await eventually(() => expect(program.stderr).toContain(says));
     return { program, proxy };
   };
@@ -68,7 +70,11 @@ describe.concurrent('leader election', () => {
     'after %s the standby takes over from warm caches',
     async (signal, { t, onTestFinished }) => {
       // Only a release can hand over a Lease of an hour.
-      const [leader, standby] = await replicas(t, onTestFinished, signal === 'SIGTERM' ? '1h' : '6s');
+      const [leader, standby] = await (signal === 'SIGTERM'
+        ? replicas(t, onTestFinished, '1h', '1m')
+        : replicas(t, onTestFinished));
+      // A release has to outlast a server that is slower than the retry period.
+      leader.proxy.delay(500, leases);
       const lists = () => standby.proxy.requests.filter(({ path }) => path.includes('limit=')).length;
       const before = lists();
       leader.program.child.kill(signal);
@@ -82,6 +88,49 @@ describe.concurrent('leader election', () => {
       });
     },
   );
+
+  test('a standby whose watches are behind catches up before it reconciles', async ({ t }) => {
+    const seen: unknown[] = [];
+    const sketch: Sketch = {
+      references: { settings: { kind: 'ConfigMap', map: () => ({ name: 'settings' }) } },
+      reconcile: ({ spec }, { get }) => void seen.push([spec.value, (get('settings') as Primary).data]),
+    };
+    await t.create(ConfigMap, 'settings', { data: { value: 'old' } });
+    await t.widget('w', { value: 'old' });
+    const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
+    const leader = await t.start(sketch, { leaderElection });
+    await eventually(() => expect(seen).toHaveLength(1));
+    const proxy = await t.cluster.startProxy();
+    const standby = await t.start(sketch, { leaderElection, proxy });
+    await eventually(() => expect(proxy.watches).toHaveLength(2));
+    proxy.blackHole(({ watch }) => watch)();
+    await t.edit({ value: 'new' });
+    await t.patch(ConfigMap, 'settings', { data: { value: 'new' } });
+    await leader.settled();
+    await leader.stop();
+    await eventually(() => expect(standby.reconciles).toBeGreaterThan(0));
+    expect(seen.at(-standby.reconciles)).toEqual(['new', { value: 'new' }]);
+  });
+
+  test('a new leader corrects a status that its predecessor wrote, and of which it had not heard', async ({ t }) => {
+    const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
+    let failing = false;
+    await t.widget();
+    const leader = await t.start(
+      { reconcile: () => (failing ? Promise.reject(new Error('down')) : undefined) },
+      { leaderElection },
+    );
+    await eventually(async () => expect(await t.ready()).toMatchObject({ status: 'True' }));
+    const proxy = await t.cluster.startProxy();
+    await t.start({}, { leaderElection, proxy, watchTimeout: 4000 });
+    await eventually(() => expect(proxy.watches).toHaveLength(1));
+    proxy.blackHole(({ watch }) => watch)();
+    failing = true;
+    leader.resync();
+    await eventually(async () => expect(await t.ready()).toMatchObject({ status: 'False' }));
+    await leader.stop();
+    await eventually(async () => expect(await t.ready()).toMatchObject({ status: 'True' }));
+  });
 
   test('losing the Lease aborts a reconcile, whose writes are then refused', async ({ t }) => {
     const entered = gate();
