@@ -83,10 +83,8 @@ test('a context without a user still trusts the authority of its cluster', async
 test('credentials that still work are used while a plugin fetches new ones', async ({ onTestFinished }) => {
   vi.useFakeTimers({ toFake: ['performance'] });
   onTestFinished(() => void vi.useRealTimers());
-  const exec = {
-    command: process.execPath,
-    args: ['-p', 'JSON.stringify({ status: { token: String(process.pid) } })'],
-  };
+  const status = "{ token: String(process.pid), expirationTimestamp: '2000-01-01T00:00:00Z' }";
+  const exec = { command: process.execPath, args: ['-p', `JSON.stringify({ status: ${status} })`] };
   const kubeconfig = file('plugin', kubeconfigText({ cluster: { server: 'https://api.test' }, user: { exec } }));
   const credentials = new Credentials(loadKubeConfig({ kubeconfig }));
   const first = await credentials.current();
