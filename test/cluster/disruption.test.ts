@@ -5,7 +5,6 @@ import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
 import { Operator } from 'crdsmith';
 import { ConfigMap, CustomResourceDefinition, Namespace, ServiceAccount } from 'crdsmith/kinds';
 import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
@@ -73,9 +72,10 @@ test('a server that has gone back in time, as after a restore, is listed again',
       { method: incoming.method, headers, agent: false },
       (answer) => {
         response.writeHead(answer.statusCode!, answer.headers).flushHeaders();
-        pipeline(answer, response, () => undefined);
+        answer.on('error', () => response.destroy()).pipe(response);
       },
     );
+    response.on('close', () => outgoing.destroy());
     incoming.pipe(outgoing.on('error', () => response.destroy()));
   });
   await once(gateway.listen(0, '127.0.0.1'), 'listening');
