@@ -112,14 +112,12 @@ export class Cache {
 
   /** Whether all that a primary in this namespace can read is filled. Without a namespace: whether everything is. */
   synced(namespace?: string): boolean {
-    if (namespace !== undefined) return this.#informerFor(namespace)?.synced ?? false;
-    return this.#started && [...this.#informers.values()].every((informer) => informer.synced);
+    return this.#all('synced', namespace);
   }
 
   /** Like `synced`, but it is also false until the last `catchUp()` has finished. */
   current(namespace?: string): boolean {
-    if (namespace !== undefined) return this.#informerFor(namespace)?.current ?? false;
-    return this.#started && [...this.#informers.values()].every((informer) => informer.current);
+    return this.#all('current', namespace);
   }
 
   /** Has the watches read all that has been written so far, by anyone. */
@@ -190,6 +188,11 @@ export class Cache {
 
   observeDeletion(key: ObjectKey, uid: string): void {
     this.#informerFor(key.namespace)?.store.observeDeletion(keyOf(key), uid);
+  }
+
+  #all(state: 'synced' | 'current', namespace: string | undefined): boolean {
+    if (namespace !== undefined) return this.#informerFor(namespace)?.[state] ?? false;
+    return this.#started && [...this.#informers.values()].every((informer) => informer[state]);
   }
 
   #informerFor(namespace: string | undefined): Informer | undefined {

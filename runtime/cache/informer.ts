@@ -133,33 +133,44 @@ export class Informer {
     onState();
   }
 
-  /** A `check` ends if the server is behind us, as after etcd is restored. Such a watch may just stay silent. */
-  #watch(brief: boolean): Promise<void> {
+  /** A server that is behind us, as after etcd is restored, may just stay silent. So silence counts only with a check. */
+  async #watch(catchingUp: boolean): Promise<void> {
     const { transport, watchTimeout, log } = this.#options;
     const { position } = this.store;
-    const { plural } = this.#collection.kind;
     const seconds = Math.ceil((watchTimeout / 1000) * (1 + Math.random()));
     const watching = (this.#watching = new AbortController());
-    const compare = async (): Promise<void> => {
-      if (!isLater(position, await latestVersion(transport, this.#collection, watching.signal))) return;
-      watching.abort(
-        new RewoundError(`The server's ${plural} are older than those that it had sent. Listing them again.`),
-      );
-    };
-    return watch(transport, this.#collection, {
-      resourceVersion: position,
-      seconds: brief ? 1 : seconds,
-      grace: Math.min(10, seconds),
-      signal: watching.signal,
-      opened: () => {
-        if (this.problem) log.info(`Watching ${plural} again`);
-        this.problem = undefined;
-        // An API that cannot answer at all is still watched. After any other failure the next watch checks again.
-        if (this.#step === 'check')
-          compare().catch((error: unknown) => hasCode(error, 400, 406) || watching.abort(error));
-      },
-      receive: (event) => this.#receive(event),
-    }).finally(() => watching.abort());
+    let checked: Promise<void> | undefined;
+    try {
+      await watch(transport, this.#collection, {
+        resourceVersion: position,
+        seconds: catchingUp ? 1 : seconds,
+        grace: Math.min(10, seconds),
+        signal: watching.signal,
+        opened: () => {
+          if (this.problem) log.info(`Watching ${this.#collection.kind.plural} again`);
+          this.problem = undefined;
+          if (catchingUp || this.#step === 'check')
+            checked = this.#check(position, watching.signal).catch((error: unknown) => watching.abort(error));
+        },
+        receive: (event) => this.#receive(event),
+      });
+      if (catchingUp) await checked;
+      watching.signal.throwIfAborted();
+    } finally {
+      watching.abort();
+    }
+  }
+
+  /** Throws if the server is behind a position. An API that cannot tell at all is taken not to be. */
+  async #check(position: string, signal: AbortSignal): Promise<void> {
+    try {
+      if (!isLater(position, await latestVersion(this.#options.transport, this.#collection, signal))) return;
+    } catch (error) {
+      if (hasCode(error, 400, 406)) return;
+      throw error;
+    }
+    const { plural } = this.#collection.kind;
+    throw new RewoundError(`The server's ${plural} are older than those that it had sent. Listing them again.`);
   }
 
   #receive({ type, object }: WatchEvent): void {

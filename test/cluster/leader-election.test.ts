@@ -5,10 +5,11 @@ import { describe, expect, type TestContext } from 'vitest';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
 import { bundle, Program, sceneFlags } from './setup/bundle.js';
 import type { Primary, Sketch } from './setup/define.js';
-import { gate, test, type Scene } from './setup/scene.js';
+import { gate, nothingHappens, test, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
 const leases = ({ path }: { path: string }) => path.includes('/leases');
+const versionChecks = ({ path }: { path: string }) => path.includes('fieldSelector=metadata.name%3D-');
 const timings = (lease: string, renew: string) => [
   '--leader-elect',
   `--leader-elect-lease-duration=${lease}`,
@@ -75,7 +76,8 @@ describe.concurrent('leader election', () => {
         : replicas(t, onTestFinished));
       // A release has to outlast a server that is slower than the retry period.
       leader.proxy.delay(500, leases);
-      const lists = () => standby.proxy.requests.filter(({ path }) => path.includes('limit=')).length;
+      const lists = () =>
+        standby.proxy.requests.filter((request) => request.path.includes('limit=') && !versionChecks(request)).length;
       const before = lists();
       leader.program.child.kill(signal);
       expect(await leader.program.exited).toBe(signal === 'SIGTERM' ? 0 : null);
@@ -110,6 +112,21 @@ describe.concurrent('leader election', () => {
     await leader.stop();
     await eventually(() => expect(standby.reconciles).toBeGreaterThan(0));
     expect(seen.at(-standby.reconciles)).toEqual(['new', { value: 'new' }]);
+  });
+
+  test('a new leader does not take silence for being up to date until the server has told its version', async ({
+    t,
+  }) => {
+    const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
+    await t.widget();
+    const check = t.proxy.hold(versionChecks);
+    const operator = await t.start({}, { leaderElection });
+    await check.reached;
+    await eventually(() => expect(t.proxy.watches).toEqual([]));
+    await nothingHappens();
+    expect(operator.reconciles).toBe(0);
+    check.release();
+    await eventually(() => expect(operator.reconciles).toBe(1));
   });
 
   test('a new leader corrects a status that its predecessor wrote, and of which it had not heard', async ({ t }) => {
