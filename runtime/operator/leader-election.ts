@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { messageOf } from '../api/errors.js';
+import { jsonEqual } from '../api/json.js';
 import type { AnyObject, ObjectKey } from '../api/object.js';
 import { sleep } from '../api/time.js';
 import type { ApiClient } from '../client/api-client.js';
@@ -38,7 +39,7 @@ export class LeaderElection {
   readonly #renewDeadline: number;
   readonly #retryPeriod: number;
   readonly #stop = new AbortController();
-  #observed = { record: '', at: 0 };
+  #observed: { spec: LeaseSpec; at: number } = { spec: {}, at: 0 };
   #validUntil = 0;
   #expiry: NodeJS.Timeout | undefined;
   #running: Promise<void> | undefined;
@@ -81,7 +82,7 @@ export class LeaderElection {
     clearTimeout(this.#expiry);
     this.#validUntil = 0;
     // A leader that has missed a renewal may still be named in the Lease.
-    if (!release || !this.#observed.record.includes(this.#identity)) return;
+    if (!release || this.#observed.spec.holderIdentity !== this.#identity) return;
     const client = this.#client.with({ signal: AbortSignal.timeout(Math.ceil(this.#renewDeadline / 2)) });
     // A renewal that was cut off may still land between the read and the write.
     for (let attempt = 1; attempt <= 3; attempt++) {
@@ -151,11 +152,9 @@ export class LeaderElection {
 
   async #claim(client: ApiClient, lease: AnyObject | undefined): Promise<boolean> {
     const old = (lease?.spec ?? {}) as LeaseSpec;
-    const record = JSON.stringify(old);
-    const previous = JSON.parse(this.#observed.record || '{}') as LeaseSpec;
-    if (lease && record !== this.#observed.record) this.#observed = { record, at: performance.now() };
+    if (lease && !jsonEqual(old, this.#observed.spec)) this.#observed = { spec: old, at: performance.now() };
     // A Lease that someone deleted is still its holder's until it would have run out.
-    const { holderIdentity, leaseDurationSeconds = 0 } = lease ? old : previous;
+    const { holderIdentity, leaseDurationSeconds = 0 } = this.#observed.spec;
     const mine = holderIdentity === this.#identity;
     if (!mine && holderIdentity && performance.now() < this.#observed.at + leaseDurationSeconds * 1000) return false;
     const spec: LeaseSpec = {
@@ -166,7 +165,7 @@ export class LeaderElection {
       leaseTransitions: (old.leaseTransitions ?? 0) + Number(!!lease && !mine),
     };
     await (lease ? client.replace(Lease, { ...lease, spec }) : client.create(Lease, { metadata: this.key, spec }));
-    this.#observed = { record: JSON.stringify(spec), at: performance.now() };
+    this.#observed = { spec, at: performance.now() };
     return true;
   }
 }
