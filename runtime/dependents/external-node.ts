@@ -1,33 +1,20 @@
-import { randomUUID } from 'node:crypto';
 import { sortedEntries } from '../api/collections.js';
 import { forEachConcurrently } from '../api/concurrency.js';
 import { diffValues } from '../api/diff.js';
 import { field, jsonEqual, type Fields } from '../api/json.js';
 import type { AnyModel } from '../model/definition.js';
-import type { ExternalDependent, ExternalRef } from '../model/dependent.js';
+import type { ExternalDependent } from '../model/dependent.js';
 import { absent, TerminalError, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, type ExternalSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
 import { settleLoss, type DependentNode } from './dependent-node.js';
+import { claimToCreate, isElsewhere, refOf, type Claim } from './external-claim.js';
 import { notYetCreated } from './object-writer.js';
 import { deletionPoll, type Pass, type PlannedChange } from './pass.js';
 import { authorReadiness, desiredByKey, firstOf, summarize, type Member } from './summary.js';
 import { storedNames } from './tracking.js';
 
-/** What state remembers of one external resource. It is stored before `create` is called, and dropped after `delete`. */
-interface Claim {
-  readonly idempotencyKey: string;
-  readonly id?: string;
-  readonly location?: string | undefined;
-  /** Set before our own `delete`, which must never look like a loss. */
-  readonly deleting?: boolean;
-}
-
 type Actual = Fields & { readonly id: string };
-
-function refOf(key: string, { id, idempotencyKey, location }: Claim): ExternalRef {
-  return { key, id, idempotencyKey, location };
-}
 
 /**
  * A dependent outside Kubernetes. It is fetched only inside its primary's reconcile, so an answer from before a
@@ -115,34 +102,21 @@ export class ExternalNode implements DependentNode {
     const code = this.#code;
     const title = this.#title(key);
     const location = code.location?.(desired, primary, context);
-    const moved = !!code.location && (recorded?.location ?? location) !== location && this.spec.update !== 'never';
-    if (moved && !recorded?.deleting) await this.#refuseIfFollowed(pass, key);
+    const moves = this.spec.update !== 'never' && isElsewhere(recorded, location);
+    if (moves && !recorded?.deleting) await this.#refuseIfFollowed(pass, key);
     // A location that cannot be reached must fail here. Once recorded, it would have to be reached to be left.
-    if (location !== undefined && (moved || !recorded))
-      await this.#fetch(pass, key, { idempotencyKey: randomUUID(), location });
+    if (location !== undefined && (moves || !recorded))
+      await this.#fetch(pass, key, claimToCreate(undefined, location));
     // A deletion that has begun may not be reversible, so it is seen through before the resource is made again.
-    const replaced = recorded && (recorded.deleting || moved);
+    const replaced = recorded && (recorded.deleting || moves);
     if (replaced && !(await this.#discard(pass, key, recorded, 'unwanted'))) {
       return { title, value: undefined, readiness: 'it is being deleted, to be made again' };
     }
-    let claim: Claim | undefined = recorded && !replaced ? { location, ...recorded } : undefined;
-    let actual = claim && (await this.#fetch(pass, key, claim));
-    if (!claim || !actual) {
-      if (claim?.id !== undefined && isGuarded(this.spec)) pass.supersede();
-      if (this.#planned(pass, 'create', key)) return { title, value: undefined, readiness: notYetCreated };
-      // A resource that has existed has used up its key: a server that remembers it would make nothing.
-      const unusedKey = claim?.id === undefined ? claim?.idempotencyKey : undefined;
-      claim = { idempotencyKey: unusedKey ?? randomUUID(), location };
-      if (!unusedKey || recorded?.location !== location) {
-        await pass.confirmPrimary();
-        await this.#record(pass, key, claim);
-      }
-      actual = await this.#create(pass, key, desired, claim);
-    } else if (this.spec.update !== 'never' && !(await this.#matches(pass, actual, desired))) {
-      actual = await this.#update(pass, key, desired, actual);
-    }
-    if (claim.id !== actual.id || claim.location !== recorded?.location)
-      await this.#record(pass, key, { ...claim, id: actual.id });
+    const kept = replaced ? undefined : recorded;
+    const actual =
+      (kept && (await this.#maintain(pass, key, desired, kept, location))) ??
+      (await this.#create(pass, key, desired, kept, location));
+    if (!actual) return { title, value: undefined, readiness: notYetCreated };
     const readiness = code.ready ? authorReadiness(await code.ready(actual, primary, context)) : true;
     return { title, value: actual, readiness };
   }
@@ -155,11 +129,45 @@ export class ExternalNode implements DependentNode {
     }
   }
 
-  async #create(pass: Pass, key: string, desired: object, claim: Claim): Promise<Actual> {
+  /** Brings a recorded resource, and its record, up to date. Returns nothing if it does not exist. */
+  async #maintain(
+    pass: Pass,
+    key: string,
+    desired: object,
+    recorded: Claim,
+    wanted: string | undefined,
+  ): Promise<Actual | undefined> {
+    const claim = { ...recorded, location: recorded.location ?? wanted };
+    const found = await this.#fetch(pass, key, claim);
+    if (!found) return undefined;
+    const fits = this.spec.update === 'never' || (await this.#matches(pass, found, desired));
+    const actual = fits ? found : await this.#update(pass, key, desired, found);
+    if (recorded.id !== actual.id || recorded.location !== claim.location)
+      await this.#record(pass, key, { ...claim, id: actual.id });
+    return actual;
+  }
+
+  /** Returns nothing in a plan. */
+  async #create(
+    pass: Pass,
+    key: string,
+    desired: object,
+    recorded: Claim | undefined,
+    location: string | undefined,
+  ): Promise<Actual | undefined> {
     const { primary, context } = pass;
+    if (recorded?.id !== undefined && isGuarded(this.spec)) pass.supersede();
+    if (this.#planned(pass, 'create', key)) return undefined;
+    const claim = claimToCreate(recorded, location);
+    if (claim !== recorded) {
+      await pass.confirmPrimary();
+      await this.#record(pass, key, claim);
+    }
     context.signal.throwIfAborted();
     const created = await this.#code.create(desired, refOf(key, claim), primary, context);
-    return this.#wrote(pass, 'create', key, created);
+    const actual = this.#wrote(pass, 'create', key, created);
+    await this.#record(pass, key, { ...claim, id: actual.id });
+    return actual;
   }
 
   async #update(pass: Pass, key: string, desired: object, actual: Actual): Promise<Actual> {
