@@ -51,5 +51,6 @@ export async function image(options: ImageOptions): Promise<void> {
   if (platform?.includes(',') && flavour !== 'docker' && spawnSync(tool, ['manifest', 'rm', tag]).status !== 0)
     spawnSync(tool, ['rmi', tag]);
   const advice = flavour === 'docker' ? ' Without its daemon, use --tool podman, buildah or crane.' : '';
-  for (const args of builderRuns({ ...options, tool: flavour })) runTool(tool, args, { cwd: root, advice });
+  for (const args of builderRuns({ ...options, tool: flavour }))
+    runTool(tool, args, { cwd: root, advice: args[0] === 'push' ? '' : advice });
 }
