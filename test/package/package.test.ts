@@ -1,27 +1,15 @@
 // Installs the package as a user would, outside the checkout.
-import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
+import { join, resolve } from 'node:path';
 import { eventually, startCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Program } from '../cluster/setup/bundle.js';
 import { blocksOf } from '../generator/setup/pages.js';
+import { followTutorial, pack, sh } from './setup/tutorial.js';
 
 const base = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_(local_)?prefix)|^VITEST/i.test(name),
-  ),
-);
 let tarball: string;
-
-async function sh(cwd: string, command: string): Promise<string> {
-  mkdirSync(cwd, { recursive: true });
-  const run = promisify(execFile)('sh', ['-ec', command], { cwd, env: { ...env, KUBECONFIG: '/nonexistent' } });
-  return (await run.catch((error) => Promise.reject(new Error(`${error.message}${error.stdout}`)))).stdout;
-}
 
 async function reconciles(
   cwd: string,
@@ -45,8 +33,7 @@ async function reconciles(
 }
 
 beforeAll(async () => {
-  await sh('.', `npm pack --pack-destination '${base}'`);
-  tarball = join(base, readdirSync(base)[0]!);
+  tarball = await pack(base);
 });
 afterAll(() => rmSync(base, { recursive: true, force: true }));
 
@@ -76,13 +63,7 @@ test('the package holds none of the example', async () => {
 
 test('the tutorial works from the tarball, and compiles under the newest TypeScript', async ({ onTestFinished }) => {
   const cwd = join(base, 'tutorial');
-  for (const { language, path, text } of blocksOf('docs/tutorial.md')) {
-    // `npm run test:image` follows the last block, which needs a registry and a cluster.
-    if (language === 'sh' && !text.includes('npm run image')) await sh(cwd, text.replace(/\/path\/to\/\S+/, tarball));
-    if (!path) continue;
-    mkdirSync(dirname(join(cwd, path)), { recursive: true });
-    writeFileSync(join(cwd, path), text);
-  }
+  await followTutorial(cwd, tarball);
   const kubeconfig = await reconciles(
     cwd,
     'Greeting',
