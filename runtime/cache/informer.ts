@@ -39,7 +39,8 @@ export class Informer {
   readonly #collection: Collection;
   readonly #options: InformerOptions;
   readonly #stop = new AbortController();
-  #watching: AbortController | undefined;
+  /** Ends the watch or the pause that is under way. */
+  #interrupt: AbortController | undefined;
   /** `check` is a watch that also makes sure that the server has not gone back in time. */
   #step: 'list' | 'watch' | 'check' = 'list';
   /** How often it has been asked to catch up, and the last of those times for which it has. */
@@ -54,7 +55,7 @@ export class Informer {
 
   stop(): void {
     this.#stop.abort();
-    this.#watching?.abort();
+    this.#interrupt?.abort();
   }
 
   /** Whether the store is filled, and holds all that was written before the last `catchUp()`. */
@@ -62,21 +63,26 @@ export class Informer {
     return this.synced && this.#catchUps.done === this.#catchUps.asked;
   }
 
-  /** Replaces the watch, which may lag or be dead, by one that lasts a second. Its end shows that the store is current. */
+  /** Ends the watch, which may lag or be dead, and reads all that has been written so far. */
   catchUp(): void {
     this.#catchUps.asked++;
-    this.#watching?.abort(new ReplacedError());
+    this.#interrupt?.abort(new ReplacedError());
   }
 
   async #run(): Promise<void> {
     const { signal } = this.#stop;
     for (let failures = 0; !signal.aborted;) {
+      const { asked, done } = this.#catchUps;
+      const watching = this.#step !== 'list';
+      if (watching && asked > done) {
+        // A list reports whatever is wrong, and needs no more of the server than it did at the start.
+        if (await this.#drain().catch(() => false)) this.#caughtUp(asked);
+        else this.#step = 'list';
+        continue;
+      }
       let retryAfter = 0;
       const started = performance.now();
       const { position } = this.store;
-      const { asked, done } = this.#catchUps;
-      const watching = this.#step !== 'list';
-      const lasted = (): boolean => performance.now() - started >= 1000;
       try {
         if (!watching) {
           await this.#list();
@@ -84,18 +90,37 @@ export class Informer {
           this.#caughtUp(asked);
           continue;
         }
-        await this.#watch(asked > done);
-        if (asked === done) this.#step = this.store.position === position ? 'check' : 'watch';
-        else if (lasted()) this.#caughtUp(asked);
+        await this.#watch(Math.ceil((this.#options.watchTimeout / 1000) * (1 + Math.random())));
+        this.#step = this.store.position === position ? 'check' : 'watch';
       } catch (error) {
         if (signal.aborted || error instanceof ReplacedError) continue;
         retryAfter = error instanceof ApiError ? error.retryAfter : 0;
         this.#failed(error, watching, asked);
       }
-      const useful = watching && (lasted() || this.store.position !== position);
+      const useful = watching && (performance.now() - started >= 1000 || this.store.position !== position);
       failures = useful ? 0 : failures + 1;
-      await sleep(Math.max(retryAfter, failures && backoffDelay(backoff, failures)), signal);
+      if (asked !== this.#catchUps.asked) continue;
+      this.#interrupt = new AbortController();
+      await sleep(Math.max(retryAfter, failures && backoffDelay(backoff, failures)), signal, this.#interrupt.signal);
     }
+  }
+
+  /**
+   * Tries to catch up without a list, by watches of a second. It has done so when it reaches the server's version, or
+   * when a watch has nothing to say: the version also counts the writes to other collections.
+   */
+  async #drain(): Promise<boolean> {
+    const latest = await latestVersion(this.#options.transport, this.#collection, this.#stop.signal);
+    if (isLater(this.store.position, latest)) return false;
+    this.#step = 'watch';
+    while (isLater(latest, this.store.position)) {
+      this.#stop.signal.throwIfAborted();
+      const started = performance.now();
+      const { position } = this.store;
+      await this.#watch(1);
+      if (this.store.position === position) return performance.now() - started >= 1000;
+    }
+    return true;
   }
 
   #failed(error: unknown, watching: boolean, asked: number): void {
@@ -133,42 +158,31 @@ export class Informer {
     onState();
   }
 
-  /** A server that is behind us, as after etcd is restored, may just stay silent. So silence counts only with a check. */
-  async #watch(catchingUp: boolean): Promise<void> {
-    const { transport, watchTimeout, log } = this.#options;
+  #watch(seconds: number): Promise<void> {
+    const { transport, log, watchTimeout } = this.#options;
     const { position } = this.store;
-    const seconds = Math.ceil((watchTimeout / 1000) * (1 + Math.random()));
-    const watching = (this.#watching = new AbortController());
-    let checked: Promise<void> | undefined;
-    try {
-      await watch(transport, this.#collection, {
-        resourceVersion: position,
-        seconds: catchingUp ? 1 : seconds,
-        grace: Math.min(10, seconds),
-        signal: watching.signal,
-        opened: () => {
-          if (this.problem) log.info(`Watching ${this.#collection.kind.plural} again`);
-          this.problem = undefined;
-          if (catchingUp || this.#step === 'check')
-            checked = this.#check(position, watching.signal).catch((error: unknown) => watching.abort(error));
-        },
-        receive: (event) => this.#receive(event),
-      });
-      if (catchingUp) await checked;
-      watching.signal.throwIfAborted();
-    } finally {
-      watching.abort();
-    }
+    const watching = (this.#interrupt = new AbortController());
+    return watch(transport, this.#collection, {
+      resourceVersion: position,
+      seconds,
+      grace: Math.min(10, Math.ceil(watchTimeout / 500)),
+      signal: watching.signal,
+      opened: () => {
+        if (this.problem) log.info(`Watching ${this.#collection.kind.plural} again`);
+        this.problem = undefined;
+        if (this.#step !== 'check') return;
+        // An API that cannot or may not tell is still watched. After any other failure the next watch checks again.
+        this.#check(position, watching.signal).catch(
+          (error: unknown) => hasCode(error, 400, 403, 406) || watching.abort(error),
+        );
+      },
+      receive: (event) => this.#receive(event),
+    }).finally(() => watching.abort());
   }
 
-  /** Throws if the server is behind a position. An API that cannot tell at all is taken not to be. */
+  /** Throws if the server is behind a position, as after etcd is restored. A watch on it may just stay silent. */
   async #check(position: string, signal: AbortSignal): Promise<void> {
-    try {
-      if (!isLater(position, await latestVersion(this.#options.transport, this.#collection, signal))) return;
-    } catch (error) {
-      if (hasCode(error, 400, 406)) return;
-      throw error;
-    }
+    if (!isLater(position, await latestVersion(this.#options.transport, this.#collection, signal))) return;
     const { plural } = this.#collection.kind;
     throw new RewoundError(`The server's ${plural} are older than those that it had sent. Listing them again.`);
   }

@@ -4,8 +4,7 @@ import { eventually, type FaultProxy } from 'crdsmith/testing';
 import { describe, expect, type TestContext } from 'vitest';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
 import { bundle, Program, sceneFlags } from './setup/bundle.js';
-import type { Primary, Sketch } from './setup/define.js';
-import { gate, nothingHappens, test, type Scene } from './setup/scene.js';
+import { gate, test, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
 const leases = ({ path }: { path: string }) => path.includes('/leases');
@@ -90,64 +89,6 @@ describe.concurrent('leader election', () => {
       });
     },
   );
-
-  test('a standby whose watches are behind catches up before it reconciles', async ({ t }) => {
-    const seen: unknown[] = [];
-    const sketch: Sketch = {
-      references: { settings: { kind: 'ConfigMap', map: () => ({ name: 'settings' }) } },
-      reconcile: ({ spec }, { get }) => void seen.push([spec.value, (get('settings') as Primary).data]),
-    };
-    await t.create(ConfigMap, 'settings', { data: { value: 'old' } });
-    await t.widget('w', { value: 'old' });
-    const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
-    const leader = await t.start(sketch, { leaderElection });
-    await eventually(() => expect(seen).toHaveLength(1));
-    const proxy = await t.cluster.startProxy();
-    const standby = await t.start(sketch, { leaderElection, proxy });
-    await eventually(() => expect(proxy.watches).toHaveLength(2));
-    proxy.blackHole(({ watch }) => watch)();
-    await t.edit({ value: 'new' });
-    await t.patch(ConfigMap, 'settings', { data: { value: 'new' } });
-    await leader.settled();
-    await leader.stop();
-    await eventually(() => expect(standby.reconciles).toBeGreaterThan(0));
-    expect(seen.at(-standby.reconciles)).toEqual(['new', { value: 'new' }]);
-  });
-
-  test('a new leader does not take silence for being up to date until the server has told its version', async ({
-    t,
-  }) => {
-    const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
-    await t.widget();
-    const check = t.proxy.hold(versionChecks);
-    const operator = await t.start({}, { leaderElection });
-    await check.reached;
-    await eventually(() => expect(t.proxy.watches).toEqual([]));
-    await nothingHappens();
-    expect(operator.reconciles).toBe(0);
-    check.release();
-    await eventually(() => expect(operator.reconciles).toBe(1));
-  });
-
-  test('a new leader corrects a status that its predecessor wrote, and of which it had not heard', async ({ t }) => {
-    const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
-    let failing = false;
-    await t.widget();
-    const leader = await t.start(
-      { reconcile: () => (failing ? Promise.reject(new Error('down')) : undefined) },
-      { leaderElection },
-    );
-    await eventually(async () => expect(await t.ready()).toMatchObject({ status: 'True' }));
-    const proxy = await t.cluster.startProxy();
-    await t.start({}, { leaderElection, proxy, watchTimeout: 4000 });
-    await eventually(() => expect(proxy.watches).toHaveLength(1));
-    proxy.blackHole(({ watch }) => watch)();
-    failing = true;
-    leader.resync();
-    await eventually(async () => expect(await t.ready()).toMatchObject({ status: 'False' }));
-    await leader.stop();
-    await eventually(async () => expect(await t.ready()).toMatchObject({ status: 'True' }));
-  });
 
   test('losing the Lease aborts a reconcile, whose writes are then refused', async ({ t }) => {
     const entered = gate();

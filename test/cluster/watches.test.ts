@@ -10,6 +10,14 @@ import { Widget } from './setup/test-crds.js';
 const echo: Sketch = { reconcile: ({ spec }) => ({ status: { value: spec.value } }) };
 
 describe.concurrent('watches', () => {
+  test('a quiet watch goes on if the operator may not ask for the version', async ({ t }) => {
+    const checks = ({ path }: { path: string }) => path.includes('fieldSelector=metadata.name%3D-');
+    t.proxy.refuse(403, checks);
+    const operator = await t.start({}, { watchTimeout: 1000 });
+    await eventually(() => expect(t.proxy.requests.filter(checks).length).toBeGreaterThan(1));
+    expect(JSON.stringify(operator.logs)).not.toContain('Cannot list');
+  });
+
   test('a connection that goes silent is replaced, and health shows the gap', async ({ t }) => {
     const address = `127.0.0.1:${await freePort()}`;
     const readiness = async () => (await fetch(`http://${address}/readyz`)).text();
