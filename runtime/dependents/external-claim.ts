@@ -15,9 +15,9 @@ export function refOf(key: string, { id, idempotencyKey, location }: Claim): Ext
   return { key, id, idempotencyKey, location };
 }
 
-/** Whether a resource is known to be somewhere else than it is wanted. */
-export function isElsewhere(claim: Claim | undefined, location: string | undefined): boolean {
-  return claim?.location !== undefined && location !== undefined && claim.location !== location;
+/** A claim that no resource has, to see whether a location answers. It is fixed, so that errors that quote it repeat. */
+export function probeOf(location: string | undefined): Claim {
+  return { idempotencyKey: '00000000-0000-0000-0000-000000000000', location };
 }
 
 /** The claim under which to call `create`. It is `recorded` itself if that needs no change. */

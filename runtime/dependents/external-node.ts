@@ -8,7 +8,7 @@ import { absent, TerminalError, type Absent, type Outcome } from '../model/outco
 import { isGuarded, type ExternalSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
 import { settleLoss, type DependentNode } from './dependent-node.js';
-import { claimToCreate, isElsewhere, refOf, type Claim } from './external-claim.js';
+import { claimToCreate, probeOf, refOf, type Claim } from './external-claim.js';
 import { notYetCreated } from './object-writer.js';
 import { deletionPoll, type Pass, type PlannedChange } from './pass.js';
 import { authorReadiness, desiredByKey, firstOf, summarize, type Member } from './summary.js';
@@ -102,11 +102,12 @@ export class ExternalNode implements DependentNode {
     const code = this.#code;
     const title = this.#title(key);
     const location = code.location?.(desired, primary, context);
-    const moves = this.spec.update !== 'never' && isElsewhere(recorded, location);
-    if (moves && !recorded?.deleting) await this.#refuseIfFollowed(pass, key);
-    // A location that cannot be reached must fail here. Once recorded, it would have to be reached to be left.
-    if (location !== undefined && (moves || !recorded))
-      await this.#fetch(pass, key, claimToCreate(undefined, location));
+    const elsewhere = !!recorded && !recorded.deleting && (await this.#isElsewhere(pass, key, recorded, location));
+    const moves = elsewhere && this.spec.update !== 'never';
+    if (moves) {
+      await this.#refuseIfFollowed(pass, key);
+      await this.#fetch(pass, key, probeOf(location));
+    }
     // A deletion that has begun may not be reversible, so it is seen through before the resource is made again.
     const replaced = recorded && (recorded.deleting || moves);
     if (replaced && !(await this.#discard(pass, key, recorded, 'unwanted'))) {
@@ -114,18 +115,26 @@ export class ExternalNode implements DependentNode {
     }
     const kept = replaced ? undefined : recorded;
     const actual =
-      (kept && (await this.#maintain(pass, key, desired, kept, location))) ??
+      (kept &&
+        (await this.#maintain(pass, key, desired, kept, elsewhere ? kept.location : (location ?? kept.location)))) ??
       (await this.#create(pass, key, desired, kept, location));
     if (!actual) return { title, value: undefined, readiness: notYetCreated };
     const readiness = code.ready ? authorReadiness(await code.ready(actual, primary, context)) : true;
     return { title, value: actual, readiness };
   }
 
+  /** A resource that is older than `location()` is where that says, unless it is found only without a location. */
+  async #isElsewhere(pass: Pass, key: string, claim: Claim, location: string | undefined): Promise<boolean> {
+    if (location === undefined) return false;
+    if (claim.location !== undefined) return claim.location !== location;
+    return !(await this.#fetch(pass, key, { ...claim, location })) && !!(await this.#fetch(pass, key, claim));
+  }
+
   /** Deleting a resource that others rest on would fail for ever, or take them with it. */
   async #refuseIfFollowed(pass: Pass, key: string): Promise<void> {
     for (const name of this.#followers) {
       if ((await pass.state.records(storedNames({ name })[0]!)).size === 0) continue;
-      throw new TerminalError(`${this.#title(key)} cannot move while ${name} depends on it. Change it back.`);
+      throw new TerminalError(`${key || 'It'} cannot move while ${name} depends on it. Change its location back.`);
     }
   }
 
@@ -135,9 +144,9 @@ export class ExternalNode implements DependentNode {
     key: string,
     desired: object,
     recorded: Claim,
-    wanted: string | undefined,
+    location: string | undefined,
   ): Promise<Actual | undefined> {
-    const claim = { ...recorded, location: recorded.location ?? wanted };
+    const claim = { ...recorded, location };
     const found = await this.#fetch(pass, key, claim);
     if (!found) return undefined;
     const fits = this.spec.update === 'never' || (await this.#matches(pass, found, desired));
@@ -157,12 +166,14 @@ export class ExternalNode implements DependentNode {
   ): Promise<Actual | undefined> {
     const { primary, context } = pass;
     if (recorded?.id !== undefined && isGuarded(this.spec)) pass.supersede();
+    // A location that cannot be reached must fail here. Once recorded, it would have to be reached to be left.
+    if (location !== undefined && location !== recorded?.location) await this.#fetch(pass, key, probeOf(location));
     if (this.#planned(pass, 'create', key)) return undefined;
     const claim = claimToCreate(recorded, location);
     if (claim !== recorded) {
       await pass.confirmPrimary();
       await this.#record(pass, key, claim);
-    }
+    } else if (!(await pass.state.isCurrent())) pass.supersede();
     context.signal.throwIfAborted();
     const created = await this.#code.create(desired, refOf(key, claim), primary, context);
     const actual = this.#wrote(pass, 'create', key, created);
@@ -192,7 +203,10 @@ export class ExternalNode implements DependentNode {
   async #discard(pass: Pass, key: string, claim: Claim, removal: Removal): Promise<boolean> {
     const { primary, context } = pass;
     const retain = this.spec.onDelete === 'retain';
-    if (this.#planned(pass, retain ? 'release' : 'delete', key)) return true;
+    if (pass.plan) {
+      if (retain || (await this.#fetch(pass, key, claim))) this.#planned(pass, retain ? 'release' : 'delete', key);
+      return true;
+    }
     if (removal === 'unwanted') await pass.confirmPrimary();
     const actual = retain ? undefined : await this.#fetch(pass, key, claim);
     if (actual) {

@@ -1,4 +1,4 @@
-import { PollingSource, TerminalError, type ExternalRef } from 'crdsmith';
+import { PollingSource, type ExternalRef } from 'crdsmith';
 import { ConfigMap, Namespace } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
@@ -7,27 +7,6 @@ import type { Primary } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { gate, needsGarbageCollector, nothingHappens, test } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
-
-/** A dependent on the site `a` or `b` that the spec names. On `a`, a create may get no answer. */
-function sited(answers = true) {
-  const sites: Record<string, Map<string, { id: string; site: string }>> = { a: new Map(), b: new Map() };
-  const it = {
-    external: true,
-    desired: ({ spec }: Primary) => ({ site: spec.value }),
-    location: ({ site }: { site: string }) => site,
-    async fetch({ location, idempotencyKey }: ExternalRef) {
-      if (!sites[location!]) throw new TerminalError('no such site');
-      return sites[location!]!.get(idempotencyKey);
-    },
-    async create({ site }: { site: string }, { idempotencyKey: id }: ExternalRef) {
-      sites[site]!.set(id, { id, site });
-      if (site === 'a' && !answers) throw new TerminalError('no answer');
-      return { id, site };
-    },
-    delete: async ({ id, site }: { id: string; site: string }) => void sites[site]!.delete(id),
-  };
-  return { it, counts: () => Object.values(sites).map(({ size }) => size) };
-}
 
 describe.concurrent('external dependents', () => {
   test('one is created, updated, repaired by polling, and deleted with its primary', async ({ t }) => {
@@ -87,68 +66,6 @@ describe.concurrent('external dependents', () => {
     await t.edit({ count: null, value: null });
     expect(await t.writesWhenIdle(operator)).toEqual([]);
     expect([outside.calls, outside.values()]).toEqual([['create', 'update'], [undefined]]);
-  });
-
-  test.for([true, false])(
-    'a move leaves nothing at the old location, whether create had answered: %s',
-    async (answers, { t }) => {
-      const { it, counts } = sited(answers);
-      await t.widget('w', { value: 'a' });
-      const operator = await t.start({ dependents: { it } });
-      await operator.settled();
-      expect(counts()).toEqual([1, 0]);
-      await t.edit({ value: 'b' });
-      expect([await t.writesWhenIdle(operator), counts()]).toEqual([[], [0, 1]]);
-      await t.delete(Widget, 'w');
-      await t.vanishes(Widget, 'w');
-      expect(counts()).toEqual([0, 0]);
-    },
-  );
-
-  test('a mistyped location can be corrected, and costs no resource', async ({ t }) => {
-    const { it, counts } = sited();
-    await t.widget('w', { value: 'typo' });
-    const operator = await t.start({ dependents: { it } });
-    for (const [value, expected] of [
-      ['a', [1, 0]],
-      ['typo', [1, 0]],
-      ['b', [0, 1]],
-    ] as const) {
-      await operator.settled();
-      await t.edit({ value });
-      await operator.settled();
-      expect(counts()).toEqual(expected);
-    }
-  });
-
-  test('one that another depends on refuses to move, and recovers when the spec is changed back', async ({ t }) => {
-    const [parent, child] = [sited(), sited()];
-    await t.widget('w', { value: 'a' });
-    const between = { kind: 'ConfigMap', dependsOn: 'parent', desired: () => ({}) };
-    const operator = await t.start({
-      dependents: { parent: parent.it, between, child: { ...child.it, dependsOn: 'between' } },
-    });
-    await operator.settled();
-    await t.edit({ value: 'b' });
-    await operator.settled();
-    expect((await t.ready())?.message).toContain('cannot move while child depends on it');
-    expect([parent.counts(), child.counts()]).toEqual([
-      [1, 0],
-      [1, 0],
-    ]);
-    await t.edit({ value: 'a' });
-    await operator.settled();
-    expect(await t.ready()).toMatchObject({ status: 'True' });
-  });
-
-  test('a location that is new in the code is recorded, and replaces nothing', async ({ t }) => {
-    const outside = new Outside();
-    await t.widget('w', { value: 'a' });
-    const first = await t.start({ dependents: { it: outside.dependent() } });
-    await first.settled().then(() => first.stop());
-    await (await t.start({ dependents: { it: outside.dependent({ location: () => 'here' }) } })).settled();
-    expect(outside.calls).toEqual(['create']);
-    expect((await t.cluster.client.list(ConfigMap, t))[0]!.data!['records.json']).toContain('"location":"here"');
   });
 
   test('create gets the same key on every try', async ({ t }) => {

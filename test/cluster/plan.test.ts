@@ -143,6 +143,18 @@ describe.concurrent('plan', () => {
     expect([await versions(t), outside.calls, cleanups]).toEqual([before, ['create', 'create'], 0]);
   });
 
+  test('a deletion that would fail is not planned as a clean one', async ({ t }) => {
+    const outside = new Outside();
+    await t.widget();
+    const operator = await t.start({ dependents: { it: outside.dependent() } });
+    await operator.settled().then(() => operator.stop());
+    await t.delete(Widget, 'w');
+    const it = outside.dependent({ fetch: () => Promise.reject(new Error('it is down')) });
+    const text = planText(await planOf(t, { dependents: { it } }));
+    expect(text).toContain('it is down');
+    expect(text).not.toContain('- delete');
+  });
+
   test("reports a primary's error, and ends on a missing CRD", async ({ t }) => {
     await t.widget();
     expect(await planOf(t, { reconcile: () => Promise.reject(new Error('bug')) })).toMatchObject([{ error: 'bug' }]);
