@@ -21,6 +21,10 @@ export async function account(
     durationMs,
     !retry,
   );
+  const mayRemain = (name: string): boolean =>
+    !!primary.metadata.deletionTimestamp &&
+    topology.cleanup !== 'ordered' &&
+    assembly.nodes.some((node) => node.name === name && !node.spec.external);
   const note: ReconcileNote = {
     id: pass.id,
     startedAt: Date.now() - Math.round(durationMs),
@@ -33,7 +37,7 @@ export async function account(
       [...outcomes].map(([name, x]) => ({
         name,
         state: x.state,
-        reason: 'reason' in x ? x.reason.slice(0, 500) : undefined,
+        reason: 'reason' in x ? x.reason.slice(0, 500) : mayRemain(name) ? 'or left to garbage collection' : undefined,
       })),
     waiting: waiting?.slice(0, 500),
     error: error ? messageOf(error).slice(0, 1000) : undefined,

@@ -22,7 +22,7 @@ export const absent: unique symbol = Symbol.for('crdsmith.absent');
 /** The type of `absent`. */
 export type Absent = typeof absent;
 
-/** Throw this when trying again cannot help. The primary is reconciled again only when something changes. */
+/** Throw this when trying again cannot help. There is no retry, but changes and polls still reconcile the primary. */
 export class TerminalError extends Error {
   override readonly name: string = 'TerminalError';
 }

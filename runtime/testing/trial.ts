@@ -28,11 +28,11 @@ export interface TrialSetting {
   readonly timeout: number;
 }
 
-function fail(lines: readonly string[]): void {
-  if (lines.length > 0)
-    throw new Error(
-      [...lines.slice(0, 20), ...(lines.length > 20 ? [`and ${lines.length - 20} more`] : [])].join('\n'),
-    );
+const ignoreAdvice = 'If a field differs by design, as an id that a server assigns does, name it in `ignore`.';
+
+function fail(lines: readonly string[], ...advice: string[]): void {
+  const rest = lines.length > 20 ? [`and ${lines.length - 20} more`] : [];
+  if (lines.length > 0) throw new Error([...lines.slice(0, 20), ...rest, ...advice].join('\n'));
 }
 
 /** The moves from which `checkOperator` builds its steps: one sample's life, again and again. */
@@ -87,7 +87,7 @@ export class Trial {
   async expectState(expected: EndState): Promise<void> {
     await eventually(async () => {
       await this.settle();
-      fail(differences(expected, await this.endState(), this.setting.ignore));
+      fail(differences(expected, await this.endState(), this.setting.ignore), ignoreAdvice);
     }, this.setting.timeout);
   }
 

@@ -68,7 +68,7 @@ const bugs: [bug: string, make: (outside: Outside) => Sketch, finding: RegExp][]
       }),
       onCleanup: () => items.clear(),
     }),
-    /"converges after a crash that follows 1 write"[^]*outside \[1\]/,
+    /"converges after a crash that follows 1 write"[^]*outside \[1\][^]*name it in `ignore`/,
   ],
   [
     'a fetch that ignores the idempotency key',

@@ -156,4 +156,21 @@ describe.concurrent('explain', () => {
       expect(await t.cluster.client.list(Event, t)).toMatchObject([{ reason: 'Deleting', message: 'It has jobs' }]),
     );
   });
+
+  test('does not say that what is left to garbage collection is gone', async ({ t, onTestFinished }) => {
+    const port = await freePort();
+    await t.widget('w', { value: 'a' });
+    const it = new Outside().dependent({ delete: () => undefined });
+    const operator = await t.start(
+      { dependents: { it, map: { kind: 'ConfigMap', desired: () => ({}) } } },
+      { explainPort: port },
+    );
+    await operator.settled();
+    await t.delete(Widget, 'w');
+    await eventually(async () => {
+      const program = new Program([cli, 'explain', 'widget/w', '--port', String(port)], onTestFinished);
+      await program.exited;
+      expect(program.stdout).toMatch(/it: waiting[^]*map: absent, or left to garbage collection/);
+    });
+  });
 });
