@@ -30,7 +30,7 @@ interface Finding {
   readonly errors: unknown[];
 }
 
-/** Reads the references. A failure fails a reconcile at once, but fails cleanup only if it asks for that reference. */
+/** Reads the references. A failure fails a reconcile at once, but a deletion only if it asks for that reference. */
 async function prepareReferences(pass: ReconcilePass, lenient: boolean): Promise<void> {
   for (const [name, reference] of pass.assembly.references) {
     try {
@@ -69,8 +69,8 @@ async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<
   const { finalizers = [] } = pass.primary.metadata;
   if (!tracking.holds(pass.primary)) return void (finding.finished = true);
   await joinShard(pass);
+  await prepareReferences(pass, true);
   if (reconciler.cleanup && !pass.plan) {
-    await prepareReferences(pass, true);
     const unfinished = await reconciler.cleanup(pass.primary, pass.context);
     if (unfinished && ('waiting' in unfinished || unfinished.requeueAfter !== undefined)) {
       finding.result = unfinished;

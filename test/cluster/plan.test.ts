@@ -143,6 +143,25 @@ describe.concurrent('plan', () => {
     expect([await versions(t), outside.calls, cleanups]).toEqual([before, ['create', 'create'], 0]);
   });
 
+  test('a deletion can read references, in a plan and for real, without a cleanup()', async ({ t }) => {
+    const outside = new Outside();
+    const fetch = async (_ref: unknown, _primary: unknown, { get }: { get(name: string): unknown }) =>
+      get('settings') && [...outside.items.values()][0];
+    const sketch: Sketch = {
+      references: { settings: { kind: 'ConfigMap', map: () => ({ name: 'settings' }) } },
+      dependents: { it: outside.dependent({ fetch }) },
+    };
+    await t.create(ConfigMap, 'settings', {});
+    await t.widget();
+    const operator = await t.start(sketch);
+    await operator.settled().then(() => operator.stop());
+    await t.delete(Widget, 'w');
+    expect(planText(await planOf(t, sketch))).toContain('- delete external it');
+    await t.start(sketch);
+    await t.vanishes(Widget, 'w');
+    expect(outside.calls).toEqual(['create', 'delete']);
+  });
+
   test('a deletion that would fail is not planned as a clean one', async ({ t }) => {
     const outside = new Outside();
     await t.widget();
