@@ -1,15 +1,14 @@
 import { ConfigMap } from 'crdsmith/kinds';
-import { eventually, type ProxiedRequest } from 'crdsmith/testing';
+import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { Informer } from '../../runtime/cache/informer.js';
 import { ApiError } from '../../runtime/client/errors.js';
 import type { Transport } from '../../runtime/client/transport.js';
 import { createLogger } from '../../runtime/telemetry/log.js';
 import type { Primary, Sketch } from './setup/define.js';
-import { nothingHappens, test, type Scene } from './setup/scene.js';
+import { nothingHappens, test, versionChecks, type Scene } from './setup/scene.js';
 
 const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
-const versionChecks = ({ path }: ProxiedRequest) => path.includes('fieldSelector=metadata.name%3D-');
 
 /** A filled informer of the scene's ConfigMaps. */
 async function informerOf(t: Scene, transport: Pick<Transport, 'send'>): Promise<Informer> {

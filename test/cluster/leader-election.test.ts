@@ -4,11 +4,10 @@ import { eventually, type FaultProxy } from 'crdsmith/testing';
 import { describe, expect, type TestContext } from 'vitest';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
 import { bundle, Program, sceneFlags } from './setup/bundle.js';
-import { gate, test, type Scene } from './setup/scene.js';
+import { gate, test, versionChecks, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
 const leases = ({ path }: { path: string }) => path.includes('/leases');
-const versionChecks = ({ path }: { path: string }) => path.includes('fieldSelector=metadata.name%3D-');
 const timings = (lease: string, renew: string) => [
   '--leader-elect',
   `--leader-elect-lease-duration=${lease}`,

@@ -4,17 +4,16 @@ import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { freePort } from '../../runtime/testing/free-ports.js';
 import { define, type Sketch } from './setup/define.js';
-import { gate, nothingHappens, test } from './setup/scene.js';
+import { gate, nothingHappens, test, versionChecks } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
 const echo: Sketch = { reconcile: ({ spec }) => ({ status: { value: spec.value } }) };
 
 describe.concurrent('watches', () => {
   test('a quiet watch goes on if the operator may not ask for the version', async ({ t }) => {
-    const checks = ({ path }: { path: string }) => path.includes('fieldSelector=metadata.name%3D-');
-    t.proxy.refuse(403, checks);
+    t.proxy.refuse(403, versionChecks);
     const operator = await t.start({}, { watchTimeout: 1000 });
-    await eventually(() => expect(t.proxy.requests.filter(checks).length).toBeGreaterThan(1));
+    await eventually(() => expect(t.proxy.requests.filter(versionChecks).length).toBeGreaterThan(1));
     expect(JSON.stringify(operator.logs)).not.toContain('Cannot list');
   });
 

@@ -1,6 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Kind, Live, OperatorDefinition } from 'crdsmith';
-import { eventually, type FaultProxy, type TestOperator, type TestOperatorOptions } from 'crdsmith/testing';
+import {
+  eventually,
+  type FaultProxy,
+  type ProxiedRequest,
+  type TestOperator,
+  type TestOperatorOptions,
+} from 'crdsmith/testing';
 import { inject, test as base, type TestContext } from 'vitest';
 import { TestCluster } from '../../../runtime/testing/test-cluster.js';
 import { define, type Primary, type Sketch } from './define.js';
@@ -146,4 +152,9 @@ export function nothingHappens(): Promise<void> {
 export function gate(): { opened: Promise<void>; open: () => void } {
   let open!: () => void;
   return { opened: new Promise((resolve) => (open = resolve)), open };
+}
+
+/** Matches the requests by which an informer asks for the server's version. */
+export function versionChecks({ path }: ProxiedRequest): boolean {
+  return path.includes('fieldSelector=metadata.name%3D-');
 }
