@@ -39,6 +39,7 @@ const dependent = z.strictObject({
     .optional(),
   many,
   update: z.enum(['apply', 'never', 'recreate']).describe('How a change reaches an existing object.').optional(),
+  allowDataLoss: flag('Lets update: recreate replace a kind that holds data, such as a PersistentVolumeClaim.'),
   onLost: z
     .enum(['recreate', 'report', 'deletePrimary'])
     .describe('What to do when someone else deletes it.')
@@ -72,11 +73,25 @@ const permission = z.strictObject({
   clusterWide: flag('Granted in the whole cluster even if the operator is confined to namespaces.'),
 });
 
+const replaces = z.strictObject({
+  fieldManagers: list(z.string().min(1))
+    .describe("Its field managers, whose fields become this controller's.")
+    .optional(),
+  finalizers: list(z.string().min(1))
+    .describe("Its finalizers on primaries, which become this controller's.")
+    .optional(),
+});
+
 const controller = z.strictObject({
   kind: relation.kind,
   version: relation.version,
   formerly,
   state: z.enum(['configMap', 'secret']).describe('Turns on context.state.').optional(),
+  formerState: z
+    .enum(['configMap', 'secret'])
+    .describe('Where an earlier version kept state, so that it can be carried over or released.')
+    .optional(),
+  replaces: replaces.describe('The operator that this controller takes over from.').optional(),
   cleanup: z.enum(['ordered']).describe('Deletes dependents in reverse order.').optional(),
   reportStatus: flag('Whether this controller keeps observedGeneration and Ready.'),
   permissions: z.array(permission).describe('Extra RBAC rules for context.client.').optional(),
@@ -120,6 +135,7 @@ export function keysAt(path: readonly PropertyKey[]): string[] {
     referrers: referrer,
     sources: source,
     permissions: permission,
+    replaces,
   };
   if (path[0] === 'namespaces') return ['selector'];
   return Object.keys((path.length === 0 ? configSchema : (sections[String(path[2])] ?? controller)).shape);

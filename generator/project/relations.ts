@@ -77,7 +77,7 @@ function relationOf(
 }
 
 function dependentOf(config: DependentConfig, at: Path, setting: RelationSetting): DependentSpec | undefined {
-  const { many, trigger, update, onLost, onDelete, retired, adopt } = config;
+  const { many, trigger, update, onLost, onDelete, retired, adopt, allowDataLoss } = config;
   const node = {
     dependsOn: listOf(config.dependsOn),
     many,
@@ -89,7 +89,16 @@ function dependentOf(config: DependentConfig, at: Path, setting: RelationSetting
   };
   const refuse = (key: string, why: string): void => setting.report([...at, key], `"${key}" ${why}.`);
   if (config.external) {
-    for (const key of ['kind', 'version', 'namespace', 'selector', 'fieldSelector', 'optional', 'adopt'] as const) {
+    for (const key of [
+      'kind',
+      'version',
+      'namespace',
+      'selector',
+      'fieldSelector',
+      'optional',
+      'adopt',
+      'allowDataLoss',
+    ] as const) {
       if (config[key] !== undefined) refuse(key, 'does not apply to an external dependent');
     }
     if (update === 'recreate') refuse('update', 'cannot be recreate on an external dependent: do that in its update()');
@@ -99,8 +108,9 @@ function dependentOf(config: DependentConfig, at: Path, setting: RelationSetting
     refuse('fieldSelector', 'does not apply to a dependent: only what the operator made is watched');
   if (update === 'recreate' && onDelete === 'retain')
     refuse('update', 'cannot be recreate with "onDelete: retain", which never deletes');
+  if (allowDataLoss && update !== 'recreate') refuse('allowDataLoss', 'applies only with "update: recreate"');
   const relation = relationOf(config, at, setting);
-  return relation && { ...relation, ...node, adopt, reports: setting.reportsOf(relation.kind) };
+  return relation && { ...relation, ...node, adopt, allowDataLoss, reports: setting.reportsOf(relation.kind) };
 }
 
 function checkGraph(

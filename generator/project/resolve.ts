@@ -149,6 +149,11 @@ export function resolveProject(
         shortNames: kind.crd?.shortNames,
         status,
         state: own.state,
+        formerState: own.formerState,
+        replaces: own.replaces && {
+          fieldManagers: listOf(own.replaces.fieldManagers),
+          finalizers: listOf(own.replaces.finalizers),
+        },
         cleanup: own.cleanup,
         permissions: own.permissions,
         ...relations,

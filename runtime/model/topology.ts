@@ -37,6 +37,7 @@ interface NodeSpec {
 export interface KubernetesSpec extends NodeSpec, RelationSpec {
   readonly external?: false;
   readonly adopt?: boolean;
+  readonly allowDataLoss?: boolean;
   /** What a new custom resource is going to report: a `Ready` condition, or conditions of some kind. */
   readonly reports?: 'Ready' | 'conditions';
 }
@@ -89,6 +90,10 @@ export interface Topology {
   readonly shortNames?: readonly string[];
   readonly status?: StatusSpec;
   readonly state?: 'configMap' | 'secret';
+  /** Where an earlier version kept state. */
+  readonly formerState?: 'configMap' | 'secret';
+  /** What another operator left on the primaries and their objects, which this controller takes for its own. */
+  readonly replaces?: { readonly fieldManagers?: readonly string[]; readonly finalizers?: readonly string[] };
   readonly cleanup?: 'ordered';
   readonly permissions?: readonly PermissionSpec[];
   readonly dependents?: Readonly<Record<string, DependentSpec>>;
