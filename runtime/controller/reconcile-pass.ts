@@ -13,6 +13,7 @@ import type { Resolved } from '../relations/reference.js';
 import type { Logger } from '../telemetry/log.js';
 import { runWorkflow, type NodeOutcomes } from '../workflow/workflow.js';
 import type { Assembly } from './assembly.js';
+import { changedWithoutEdit, sameContent } from './content.js';
 import { createContext } from './context.js';
 import { isPaused, versionAfter, type Trigger } from './triggers.js';
 
@@ -124,7 +125,7 @@ export class ReconcilePass implements Pass {
    */
   unseenTriggers(retrying: boolean): Trigger[] {
     return this.deferred.filter(({ relation, change }) => {
-      if (!change) return true;
+      if (!change || changedWithoutEdit(change)) return true;
       const version = versionAfter(change);
       // The answer to an author's write can carry someone else's edit, which must not wait for the retry.
       const { before, after } = change;
@@ -181,5 +182,9 @@ export class ReconcilePass implements Pass {
     const alike =
       generation !== undefined && jsonEqual([labels, annotations], [live.metadata.labels, live.metadata.annotations]);
     if (live.metadata.generation !== generation || isPaused(live) || !(ours || alike)) this.supersede();
+    // Just after a CRD gains a field, an old watch still prunes it: equal versions do not prove equal content. The
+    // cache has taken in the answer, and its copy has been through the same transform as the one that we saw.
+    const cached = this.assembly.primaries.get(keyOf(live.metadata));
+    if (!sameContent(cached && versionOf(cached) === versionOf(live) ? cached : live, this.primary)) this.supersede();
   }
 }

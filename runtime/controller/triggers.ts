@@ -3,6 +3,7 @@ import { describe } from '../api/kind.js';
 import { versionOf, type AnyObject } from '../api/object.js';
 import type { Change } from '../cache/cache.js';
 import { goneVersion } from '../dependents/pass.js';
+import { changedWithoutEdit } from './content.js';
 import { noteLimit, type TriggerNote } from './history.js';
 
 /** The annotation that stops a primary's reconciles, though not its cleanup. */
@@ -23,14 +24,15 @@ export function isPaused({ metadata }: AnyObject): boolean {
 
 /** Whether a change gets past the author's filters. Some always do, and a filter that throws lets it through. */
 export function passes(
-  { before, after }: Change,
+  change: Change,
   filters: readonly ((before: AnyObject, after: AnyObject) => boolean)[],
 ): boolean {
+  const { before, after } = change;
   if (!before || !after || before.metadata.uid !== after.metadata.uid) return true;
   if (before.metadata.deletionTimestamp !== after.metadata.deletionTimestamp || isPaused(before) !== isPaused(after))
     return true;
   try {
-    return filters.some((filter) => filter(before, after));
+    return filters.some((filter) => filter(before, after)) || changedWithoutEdit(change);
   } catch {
     return true;
   }
