@@ -14,7 +14,6 @@ import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
 import { readManifests } from '../../runtime/testing/manifests.js';
 import { requestToken } from '../../runtime/testing/service-account.js';
 import { startCluster } from '../../runtime/testing/test-cluster.js';
-import { markWorkloadsReady } from '../../runtime/testing/workloads.js';
 import type { Project } from '../project/project.js';
 import { kubectlFlags, type ClusterFlags } from './tools.js';
 
@@ -49,13 +48,13 @@ function foreignDependents({ controllers }: Project): AnyKind[] {
 
 /** A control plane of its own, on which the operator has only the generated rights. */
 export async function localCluster(root: string): Promise<DevCluster> {
-  const cluster = await startCluster();
+  const cluster = await startCluster({ workloads: true });
   const stopped = new AbortController();
   let foreign: AnyKind[] = [];
   const marking = (async () => {
     while (!stopped.signal.aborted)
       await Promise.all([
-        markWorkloadsReady(cluster.admin, undefined, foreign).catch(() => undefined),
+        cluster.markUnattended(undefined, foreign).catch(() => undefined),
         sleep(1000, stopped.signal),
       ]);
   })();
@@ -63,8 +62,11 @@ export async function localCluster(root: string): Promise<DevCluster> {
   const applySamples = sampleApplier(root, cluster.installer);
   const watched = ({ namespaces, installNamespace }: Project): readonly string[] =>
     listedNamespaces(namespaces, installNamespace) ?? [];
+  const pretence = cluster.runsWorkloads
+    ? "Its Pods are simulated, so no container runs, and other operators' dependents are just marked ready."
+    : "It has no nodes, so workloads and other operators' dependents are just marked ready.";
   return {
-    introduction: `A local cluster is running. It has no nodes, so workloads and other operators' dependents are just marked ready.\n  export KUBECONFIG=${cluster.kubeconfig}`,
+    introduction: `A local cluster is running. ${pretence}\n  export KUBECONFIG=${cluster.kubeconfig}`,
     async prepare(project) {
       const crds = project.crds.map(({ manifest }) => manifest);
       const fingerprint = canonical(crds);

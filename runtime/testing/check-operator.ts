@@ -33,6 +33,8 @@ export interface CheckOptions<T, Services = unknown> {
   readonly ready?: boolean;
   /** A cluster that has the CRDs. By default one is started, with those in `crds/`. */
   readonly cluster?: TestCluster;
+  /** Has the cluster that is started run workloads, as `startCluster` does. A given `cluster` is used as it is. */
+  readonly workloads?: boolean;
   /** How long each step may take, in milliseconds. The default is 30 s. */
   readonly timeout?: number;
 }
@@ -192,7 +194,8 @@ export async function checkOperator<T, S>(
   options: CheckOptions<T, NoInfer<S>>,
 ): Promise<void> {
   const { kind, services, ignore = [], markReady = [], outside, ready = true, timeout = 30_000 } = options;
-  const cluster = options.cluster ?? (await startCluster({ crds: existsSync('crds') ? 'crds' : [] }));
+  const cluster =
+    options.cluster ?? (await startCluster({ crds: existsSync('crds') ? 'crds' : [], workloads: options.workloads }));
   const proxy = await cluster.startProxy();
   let operator;
   try {

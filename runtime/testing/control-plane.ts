@@ -9,20 +9,34 @@ import { writeKubeconfig } from './kubeconfig-file.js';
 import { ProcessGroup, type Member } from './process-group.js';
 
 const startTimeout = 90_000;
+const basicControllers = ['garbage-collector', 'namespace', 'clusterrole-aggregation'];
+const workloadControllers = [
+  'deployment',
+  'replicaset',
+  'statefulset',
+  'daemonset',
+  'job',
+  'ttl-after-finished',
+  'resourcequota',
+  'persistentvolumeclaim-protection',
+  'persistentvolume-protection',
+];
 
-/** etcd, kube-apiserver and kube-controller-manager on loopback. There are no nodes. */
+/** etcd, kube-apiserver and kube-controller-manager on loopback. */
 export class ControlPlane {
   readonly binaries: Binaries;
   readonly kubeconfig: string;
   readonly #group = new ProcessGroup();
   readonly #token = randomUUID();
   readonly #extraFlags: readonly string[];
+  readonly #controllers: readonly string[];
   #ports = { etcd: 0, peer: 0, api: 0 };
   #etcd: Member | undefined;
   #apiServer: Member | undefined;
   #controllerManager: Member | undefined;
 
-  constructor(binaries: Binaries, apiServerFlags: readonly string[]) {
+  constructor(binaries: Binaries, apiServerFlags: readonly string[], workloads = false) {
+    this.#controllers = workloads ? [...basicControllers, ...workloadControllers] : basicControllers;
     this.binaries = binaries;
     this.#extraFlags = apiServerFlags;
     this.kubeconfig = this.#path('kubeconfig');
@@ -100,7 +114,7 @@ export class ControlPlane {
       `--kubeconfig=${this.kubeconfig}`,
       '--secure-port=0',
       '--leader-elect=false',
-      '--controllers=garbage-collector-controller,namespace-controller,clusterrole-aggregation-controller',
+      `--controllers=${this.#controllers.map((name) => `${name}-controller`).join(',')}`,
       '--kube-api-qps=500',
       '--kube-api-burst=1000',
     ]);

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { constants, tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 
 /** Reads `+pid` and `-pid` lines. When its input closes, however the parent ended, it kills them and tidies up. */
@@ -16,9 +16,21 @@ require('node:readline').createInterface({ input: process.stdin })
 
 /** A running program. */
 export interface Member {
+  /** As a shell reports it: 128 and the signal's number after a signal, and 127 if the program did not start. */
+  readonly exitCode: Promise<number>;
+  /** The end of what it has printed. */
+  output(): string;
+  signal(name: NodeJS.Signals): void;
   /** Throws, with the end of its log, if it has exited. */
   assertAlive(): void;
   kill(): Promise<void>;
+}
+
+/** How to start a program. */
+export interface StartOptions {
+  readonly env?: NodeJS.ProcessEnv;
+  /** Names its log file, where several run under one program name. */
+  readonly logName?: string;
 }
 
 /** Programs and a scratch folder that cannot outlive this process, even if it is killed. */
@@ -38,23 +50,32 @@ export class ProcessGroup {
     this.#watchdog.stdin!.on('error', () => undefined);
   }
 
-  start(program: string, args: readonly string[]): Member {
-    const log = join(this.folder, `${basename(program)}.log`);
+  start(program: string, args: readonly string[], { env, logName = basename(program) }: StartOptions = {}): Member {
+    const log = join(this.folder, `${logName}.log`);
     const output = openSync(log, 'w');
-    const child = spawn(program, args, { detached: true, stdio: ['ignore', output, output] });
+    const child = spawn(program, args, { detached: true, env, stdio: ['ignore', output, output] });
     closeSync(output);
     if (child.pid) this.#watchdog.stdin!.write(`+${child.pid}\n`);
     let ending: string | undefined;
     const ended = once(child, 'exit').then(
-      ([code, signal]) => (ending = `exited with ${String(code ?? signal)}`),
-      (error: Error) => (ending = `did not start: ${error.message}`),
+      ([code, signal]) => {
+        ending = `exited with ${String(code ?? signal)}`;
+        return (code as number | null) ?? 128 + constants.signals[signal as NodeJS.Signals];
+      },
+      (error: Error) => {
+        ending = `did not start: ${error.message}`;
+        return 127;
+      },
     );
     const member: Member = {
+      exitCode: ended,
+      output: () => (child.pid ? readFileSync(log, 'utf8').slice(-2000) : `${program} ${ending}`),
+      signal: (name) => void (child.pid && child.kill(name)),
       assertAlive() {
         if (ending) throw new Error(`${basename(program)} ${ending}\n${readFileSync(log, 'utf8').slice(-2000)}`);
       },
       async kill() {
-        child.kill('SIGKILL');
+        member.signal('SIGKILL');
         await ended;
       },
     };

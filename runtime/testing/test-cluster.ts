@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { KubeConfig } from '@kubernetes/client-node';
+import type { AnyKind } from '../api/kind.js';
 import { ApiClient } from '../client/api-client.js';
 import type { Client } from '../client/client.js';
 import { loadKubeConfig } from '../client/kubeconfig.js';
@@ -17,10 +18,14 @@ import { eventually } from './eventually.js';
 import { FaultProxy } from './fault-proxy.js';
 import { Installer } from './installer.js';
 import { kubeconfigText } from './kubeconfig-file.js';
+import { Kubelet } from './kubelet/kubelet.js';
+import { registerNode } from './kubelet/node.js';
+import { storageClass } from './kubelet/volumes.js';
 import { readManifests, type Manifests } from './manifests.js';
+import { markReady, workloadKinds } from './mark-ready.js';
+import { Rollouts } from './rollouts.js';
 import { createAccount } from './service-account.js';
 import { TestOperator } from './test-operator.js';
-import { markWorkloadsReady } from './workloads.js';
 
 /** How to start a test cluster. */
 export interface ClusterSetup {
@@ -29,6 +34,11 @@ export interface ClusterSetup {
   /** The Kubernetes version. The default is `CRDSMITH_KUBERNETES_VERSION`, or else 1.34.3. */
   readonly version?: string;
   readonly apiServerFlags?: readonly string[];
+  /**
+   * Runs Kubernetes' workload controllers and a simulated kubelet, so that Pods come and go. Otherwise, and where there
+   * is no kube-controller-manager, workloads are marked ready and have no Pods.
+   */
+  readonly workloads?: boolean;
 }
 
 /** How to run an operator in a test. */
@@ -44,7 +54,9 @@ export interface TestOperatorOptions<Services = unknown> extends Omit<
   readonly admin?: boolean;
 }
 
-/** A real API server for tests. It has no nodes, so no Pod ever runs. */
+const withoutControllers = 'This cluster has no kube-controller-manager, which the envtest archive lacks';
+
+/** A real API server for tests. */
 export class TestCluster {
   /** The path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
@@ -60,6 +72,9 @@ export class TestCluster {
   readonly transport: Transport;
   /** @internal */
   readonly controlPlane: ControlPlane | undefined;
+  /** @internal */
+  rollouts: Rollouts | undefined;
+  #kubelet: Kubelet | undefined;
   readonly #config: KubeConfig;
   readonly #operators = new Set<TestOperator>();
   readonly #proxies = new Set<FaultProxy>();
@@ -74,6 +89,28 @@ export class TestCluster {
     this.admin = new ApiClient(this.transport, { fieldManager: 'crdsmith-test', namespace: 'default' });
     this.client = this.admin.typed;
     this.installer = new Installer(this.transport, this.admin);
+  }
+
+  /** Whether workloads have Pods, and are not just marked ready. */
+  get runsWorkloads(): boolean {
+    return !!this.#kubelet;
+  }
+
+  /** Makes Pods fail, hang or run a local process. It throws unless the cluster runs workloads. */
+  get kubelet(): Kubelet {
+    if (this.#kubelet) return this.#kubelet;
+    throw new Error(
+      this.hasGarbageCollector
+        ? 'Start the cluster with `workloads: true` to have a kubelet'
+        : `${withoutControllers}, so it runs no Pods`,
+    );
+  }
+
+  /** @internal */
+  async startKubelet(): Promise<void> {
+    await Promise.all([registerNode(this.client), this.apply(storageClass)]);
+    this.#kubelet = new Kubelet(this.transport, this.admin);
+    this.rollouts = new Rollouts(this.admin, this.#kubelet);
   }
 
   /** Makes a namespace with a random name, so that tests can share the cluster. */
@@ -94,9 +131,19 @@ export class TestCluster {
     await this.controlPlane?.restartControllerManager();
   }
 
-  /** Gives Deployments, StatefulSets, DaemonSets, Jobs and Pods the status that nodes would, and names them. */
-  markReady(namespace?: string): Promise<string[]> {
-    return markWorkloadsReady(this.admin, namespace);
+  /**
+   * Gives Deployments, StatefulSets, DaemonSets, Jobs and Pods the status that nodes would, and names them.
+   * Where workloads run it marks none, and waits until their rollouts have got as far as they can.
+   */
+  async markReady(namespace?: string): Promise<string[]> {
+    await eventually(() => this.rollouts?.assertAtRest(namespace));
+    return this.markUnattended(namespace, []);
+  }
+
+  /** Marks ready what no controller here looks after: other operators' kinds, and workloads unless they run. @internal */
+  markUnattended(namespace: string | undefined, others: readonly AnyKind[]): Promise<string[]> {
+    const foreign = others.filter((kind) => !workloadKinds.includes(kind));
+    return markReady(this.admin, namespace, this.runsWorkloads ? foreign : [...workloadKinds, ...foreign]);
   }
 
   /** Starts a proxy in front of the API server. */
@@ -134,7 +181,7 @@ export class TestCluster {
     const operator = new TestOperator(
       definition,
       { ...options, namespaces, kubeconfig },
-      this.admin,
+      this,
       namespaces === 'all' ? undefined : options.namespace,
     );
     this.#operators.add(operator);
@@ -164,12 +211,16 @@ export class TestCluster {
     await this.controlPlane!.stopApiServer();
     await meanwhile?.();
     await this.controlPlane!.startApiServer();
+    // Left alone, their watches would back off for up to half a minute.
+    this.#kubelet?.catchUp();
+    if (this.#kubelet) await this.controlPlane!.restartControllerManager();
   }
 
   /** Stops the cluster, with its operators and proxies. */
   async stop(): Promise<void> {
     await Promise.all([...this.#operators].map((operator) => operator.stop()));
     await Promise.all([...this.#proxies].map((proxy) => proxy.close()));
+    await this.#kubelet?.stop();
     this.transport.close();
     await this.controlPlane?.stop();
   }
@@ -190,12 +241,15 @@ export async function startCluster({
   crds = [],
   version,
   apiServerFlags = [],
+  workloads = false,
 }: ClusterSetup = {}): Promise<TestCluster> {
-  const controlPlane = new ControlPlane(await findBinaries(version), apiServerFlags);
+  const controlPlane = new ControlPlane(await findBinaries(version), apiServerFlags, workloads);
   let cluster: TestCluster | undefined;
   try {
     await controlPlane.start();
     cluster = new TestCluster(controlPlane.kubeconfig, !!controlPlane.binaries.controllerManager, controlPlane);
+    if (workloads && cluster.hasGarbageCollector) await cluster.startKubelet();
+    else if (workloads) console.error(`${withoutControllers}, so workloads have no Pods and are just marked ready.`);
     await cluster.installCrds(crds);
     return cluster;
   } catch (error) {

@@ -2,13 +2,12 @@ import { pino } from 'pino';
 import type { AnyKind } from '../api/kind.js';
 import { keyOf, versionOf } from '../api/object.js';
 import type { Cache } from '../cache/cache.js';
-import type { ApiClient } from '../client/api-client.js';
 import { ignoreNotFound } from '../client/errors.js';
 import type { OperatorDefinition } from '../model/definition.js';
 import { Operator } from '../operator/operator.js';
 import type { OperatorOptions } from '../operator/options.js';
 import { eventually } from './eventually.js';
-import { markWorkloadsReady } from './workloads.js';
+import type { TestCluster } from './test-cluster.js';
 
 /** One line that an operator under test has logged. */
 export interface LogLine {
@@ -19,7 +18,10 @@ export interface LogLine {
 
 /** How to wait for an operator. */
 export interface SettleOptions {
-  /** Whether to mark workloads ready meanwhile, as nodes would. The default is true. A list adds other operators' kinds. */
+  /**
+   * Whether to mark workloads ready meanwhile or, where they run, to wait for them. The default is true.
+   * A list adds other operators' kinds to mark.
+   */
   readonly markReady?: boolean | readonly AnyKind[];
   /** In milliseconds. The default is 30 s. */
   readonly timeout?: number;
@@ -28,7 +30,7 @@ export interface SettleOptions {
 /** An operator in the test's own process, which keeps its log and can be waited for. */
 export class TestOperator<Services = unknown> extends Operator<Services> {
   readonly logs: LogLine[];
-  readonly #admin: ApiClient;
+  readonly #cluster: TestCluster;
   readonly #namespace: string | undefined;
   readonly #errors = new Map<string, string>();
   #reconciles = 0;
@@ -37,7 +39,7 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
   constructor(
     definition: OperatorDefinition<Services>,
     options: OperatorOptions<Services>,
-    admin: ApiClient,
+    cluster: TestCluster,
     namespace: string | undefined,
   ) {
     const logs: LogLine[] = [];
@@ -45,7 +47,7 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
     const log = pino({ level: 'debug', base: null, formatters: { level: (level) => ({ level }) } }, sink);
     super(definition, { log, ...options });
     this.logs = logs;
-    this.#admin = admin;
+    this.#cluster = cluster;
     this.#namespace = namespace;
     this.hooks = {
       onReconcile: (controller, object, { error }) => {
@@ -83,15 +85,18 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
     await eventually(async () => {
       const before = this.#reconciles;
       this.#assertIdle(before - start);
-      const marked = markReady
-        ? await markWorkloadsReady(this.#admin, this.#namespace, markReady === true ? [] : markReady)
-        : [];
-      if (marked.length > 0) throw new Error(`The operator has not settled: ${marked.join(', ')} keeps changing`);
+      if (markReady) await this.#assertWorkloadsAtRest(markReady === true ? [] : markReady);
       await Promise.all(this.session!.caches.all.map((cache) => this.#assertCurrent(cache)));
       this.#assertIdle(this.#reconciles - start);
       if (this.#reconciles !== before)
         throw new Error(`The operator has not settled after ${this.#reconciles - start} reconciles`);
     }, timeout);
+  }
+
+  async #assertWorkloadsAtRest(others: readonly AnyKind[]): Promise<void> {
+    const marked = await this.#cluster.markUnattended(this.#namespace, others);
+    if (marked.length > 0) throw new Error(`The operator has not settled: ${marked.join(', ')} keeps changing`);
+    await this.#cluster.rollouts?.assertAtRest(this.#namespace);
   }
 
   #assertIdle(reconciles: number): void {
@@ -110,7 +115,7 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
   async #assertCurrent(cache: Cache): Promise<void> {
     const { kind, labelSelector, fieldSelector } = cache.spec;
     const lists = cache.namespaces.map((namespace) =>
-      this.#admin.list(kind, { namespace, labelSelector, fieldSelector }).catch(ignoreNotFound),
+      this.#cluster.admin.list(kind, { namespace, labelSelector, fieldSelector }).catch(ignoreNotFound),
     );
     const answers = await Promise.all(lists);
     const live = answers.flatMap((list) => list ?? []);

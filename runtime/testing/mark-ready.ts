@@ -42,29 +42,27 @@ const statuses = new Map<AnyKind, (object: AnyObject) => Fields>([
   ],
 ]);
 
-/** Writes the status that a cluster with nodes would reach to each workload that lacks it, and names those. */
-export async function markWorkloadsReady(
+/** The kinds that would not get ready without nodes. */
+export const workloadKinds: readonly AnyKind[] = [...statuses.keys()];
+
+/** Writes the status that nodes or another operator would to each object that is not ready, and names those. */
+export async function markReady(
   client: ApiClient,
   namespace: string | undefined,
-  others: readonly AnyKind[] = [],
+  kinds: readonly AnyKind[],
 ): Promise<string[]> {
-  const marked = [...statuses, ...others.map((kind) => [kind, reportedReady] as const)].map(
-    async ([kind, statusOf]) => {
-      const objects = await client.list(kind, { namespace });
-      const waiting = objects.filter(
-        (x) => !x.metadata.deletionTimestamp && typeof readinessOf(x, 'Ready') === 'string',
-      );
-      const writes = waiting.map(async (object) => {
-        const { metadata } = object;
-        await client
-          .patchStatusAt(kind, metadata, metadata.resourceVersion, statusOf(object))
-          .catch((error: unknown) => {
-            if (!isStale(error)) throw error;
-          });
-        return describe(kind, metadata);
+  const marked = kinds.map(async (kind) => {
+    const statusOf = statuses.get(kind) ?? reportedReady;
+    const objects = await client.list(kind, { namespace });
+    const waiting = objects.filter((x) => !x.metadata.deletionTimestamp && typeof readinessOf(x, 'Ready') === 'string');
+    const writes = waiting.map(async (object) => {
+      const { metadata } = object;
+      await client.patchStatusAt(kind, metadata, metadata.resourceVersion, statusOf(object)).catch((error: unknown) => {
+        if (!isStale(error)) throw error;
       });
-      return Promise.all(writes);
-    },
-  );
+      return describe(kind, metadata);
+    });
+    return Promise.all(writes);
+  });
   return (await Promise.all(marked)).flat();
 }
