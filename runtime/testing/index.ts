@@ -1,3 +1,4 @@
+export type { Backup, RestoreOptions } from './backup.js';
 export { checkOperator, type CheckOptions } from './check-operator.js';
 export { eventually } from './eventually.js';
 export type { FaultProxy, ProxiedRequest } from './fault-proxy.js';

@@ -12,6 +12,7 @@ import { listedNamespaces } from '../model/namespaces.js';
 import { leasePermissions, operatorPermissions } from '../model/permissions.js';
 import type { OperatorOptions } from '../operator/options.js';
 import { createLogger } from '../telemetry/log.js';
+import { backUp, restore, wipe, type Backup, type RestoreOptions } from './backup.js';
 import { findBinaries } from './binaries.js';
 import { ControlPlane } from './control-plane.js';
 import { eventually } from './eventually.js';
@@ -77,6 +78,8 @@ export class TestCluster {
   #kubelet: Kubelet | undefined;
   readonly #config: KubeConfig;
   readonly #operators = new Set<TestOperator>();
+  /** The names of the ServiceAccounts that operators run as, with which those of their roles begin. */
+  readonly #accounts: string[] = [];
   readonly #proxies = new Set<FaultProxy>();
 
   /** @internal */
@@ -146,6 +149,25 @@ export class TestCluster {
     return markReady(this.admin, namespace, this.runsWorkloads ? foreign : [...workloadKinds, ...foreign]);
   }
 
+  /** Reads the objects in some namespaces, less Events, Leases, workloads' own Pods and the test operators' rights. */
+  async backup(...namespaces: [string, ...string[]]): Promise<Backup> {
+    const all = await backUp(this, namespaces);
+    return all.filter(({ object }) => !this.#accounts.some((name) => object.metadata.name.startsWith(name)));
+  }
+
+  /** Removes a backup's objects with no cleanup, as the loss of a cluster does. Stop the operator first. */
+  wipe(backup: Backup): Promise<void> {
+    return wipe(this, backup);
+  }
+
+  /**
+   * Brings objects back as a backup tool does: with new uids, and with no owner references, status or managedFields.
+   * Those that exist are left as they are, and named.
+   */
+  restore(backup: Backup, options: RestoreOptions = {}): Promise<string[]> {
+    return restore(this, backup, options);
+  }
+
   /** Starts a proxy in front of the API server. */
   async startProxy(): Promise<FaultProxy> {
     const { server, caFile } = this.#config.getCurrentCluster()!;
@@ -175,6 +197,7 @@ export class TestCluster {
         installer: this.installer,
         connect: (x: string) => this.#connect(x, own),
       };
+      this.#accounts.push(grantee.name);
       token = await createAccount(setting, permissions, grantee);
     }
     const kubeconfig = this.#connect(token, own, proxy);

@@ -2,10 +2,10 @@ import { messageOf } from '../api/errors.js';
 import type { Fields } from '../api/json.js';
 import { describe, type AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
-import { ignoreNotFound } from '../client/errors.js';
 import type { ReconcileNote } from '../controller/history.js';
 import { labels, storedNames } from '../dependents/tracking.js';
 import type { OperatorDefinition } from '../model/definition.js';
+import { erase } from './backup.js';
 import { differences, endStateOf, withoutUuids, writtenObjects, type EndState, type Found } from './end-state.js';
 import { eventually } from './eventually.js';
 import type { FaultProxy } from './fault-proxy.js';
@@ -185,16 +185,8 @@ export class Trial {
 
   async #remove({ kind, object }: Found): Promise<void> {
     const { cluster } = this.setting;
-    await cluster.admin.delete(kind, object.metadata);
-    if (kind.kind !== 'Namespace' || cluster.hasGarbageCollector) return;
-    const body = JSON.stringify({
-      apiVersion: 'v1',
-      kind: 'Namespace',
-      metadata: { name: object.metadata.name },
-      spec: { finalizers: [] },
-    });
-    const path = `/api/v1/namespaces/${object.metadata.name}/finalize`;
-    await cluster.transport.send({ method: 'PUT', path, action: 'finalize a namespace', body }).catch(ignoreNotFound);
+    if (kind.kind === 'Namespace' && !cluster.hasGarbageCollector) await erase(cluster, kind, object);
+    else await cluster.admin.delete(kind, object.metadata);
   }
 
   async #outside(): Promise<unknown> {

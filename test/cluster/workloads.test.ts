@@ -7,6 +7,7 @@ import {
   PersistentVolumeClaim,
   Pod,
   ResourceQuota,
+  Service,
   StatefulSet,
 } from 'crdsmith/kinds';
 import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
@@ -246,6 +247,61 @@ describe.concurrent('a cluster that runs workloads', () => {
     }
     await rest(t);
     expect((await pods(t)).map((pod) => main(pod)?.state?.terminated?.exitCode)).toEqual([7, 0, 127]);
+  });
+});
+
+describe.concurrent('a backup', () => {
+  async function furnish(t: Scene): Promise<void> {
+    const { apiVersion, kind, metadata } = await t.widget('w', { value: 'a' }, { finalizers: ['example.com/hold'] });
+    await cluster.client.patchStatus(Widget, metadata, { number: 1 });
+    const owned = { ownerReferences: [{ apiVersion, kind, name: 'w', uid: metadata.uid, controller: true }] };
+    await t.create(StatefulSet, 's', { spec: stateful('store:1', 1) }, owned);
+    await t.create(Job, 'j', job('job:1'), owned);
+    await t.create(Service, 'open', { spec: { type: 'NodePort', selector: labels, ports: [{ port: 80 }] } }, owned);
+    await t.create(Service, 'headless', { spec: { clusterIP: 'None', selector: labels } }, owned);
+    await t.prepare({});
+    await rest(t);
+  }
+
+  test.for(['ownersFirst', 'ownersLast'] as const)('comes back with new identities, %s', async (order, { t }) => {
+    await furnish(t);
+    const backup = await cluster.backup(t.namespace);
+    expect(backup.map(({ object }) => object.metadata.name).sort()).toEqual([
+      'data-s-0',
+      'headless',
+      'j',
+      'open',
+      's',
+      'w',
+    ]);
+    await cluster.wipe(backup);
+    await rest(t);
+    expect([await cluster.backup(t.namespace), await pods(t)]).toEqual([[], []]);
+
+    const halfway: string[] = [];
+    const between = async () => halfway.push(...(await t.names(Widget)), ...(await t.names(StatefulSet)));
+    expect(await cluster.restore(backup, { order, between })).toEqual([]);
+    expect(halfway).toEqual([order === 'ownersFirst' ? 'w' : 's']);
+    await rest(t);
+    for (const { kind, object } of backup) {
+      const { metadata } = (await cluster.admin.get(kind, object.metadata))!;
+      expect(metadata.uid).not.toBe(object.metadata.uid);
+      expect([metadata.ownerReferences, metadata.finalizers]).toEqual([undefined, object.metadata.finalizers]);
+      expect(metadata.managedFields?.map(({ manager }) => manager)).not.toContain('crdsmith-test');
+    }
+    expect(await t.status()).toBeUndefined();
+    expect((await t.get(Service, 'headless'))?.spec?.clusterIP).toBe('None');
+    expect(await states(t)).toEqual(['job:1 Succeeded', 'store:1 ready']);
+  });
+
+  test('can be copied into another namespace, and leaves what exists alone', async ({ t }) => {
+    await furnish(t);
+    const copy = await Scene.on(cluster);
+    await copy.widget('w', { value: 'other' });
+    const existing = await cluster.restore(await cluster.backup(t.namespace), { namespace: copy.namespace });
+    expect(existing).toEqual([`Widget ${copy.namespace}/w`]);
+    expect((await copy.get(Widget, 'w'))?.spec).toEqual({ value: 'other' });
+    expect(await copy.names(Service)).toEqual(['headless', 'open']);
   });
 });
 
