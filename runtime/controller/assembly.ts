@@ -5,8 +5,13 @@ import type { Cache, CacheSpec } from '../cache/cache.js';
 import type { ApiClient } from '../client/api-client.js';
 import type { DependentNode } from '../dependents/dependent-node.js';
 import { ExternalNode } from '../dependents/external-node.js';
+import { FormerOwners } from '../dependents/former-owners.js';
+import { FormerState } from '../dependents/former-state.js';
 import { KubernetesNode } from '../dependents/kubernetes-node.js';
 import { OwnedObjects } from '../dependents/owned-objects.js';
+import { defaultRestoreWait } from '../dependents/restore.js';
+import { recordsExternals } from '../dependents/state-format.js';
+import { StateInheritance } from '../dependents/state-inheritance.js';
 import { StateStore } from '../dependents/state-store.js';
 import { storedNames, Tracking } from '../dependents/tracking.js';
 import type { Index } from '../model/context.js';
@@ -16,6 +21,7 @@ import type { ManyReferenceMapper, ReferrerMapper } from '../model/mappers.js';
 import type { Reconciler } from '../model/reconciler.js';
 import {
   externalsAfter,
+  isGuarded,
   needsTeardown,
   reachesEverywhere,
   readsOnChange,
@@ -54,11 +60,15 @@ export class Assembly {
   readonly referrers = new Map<string, Referrers>();
   readonly indexes = new Map<Index<unknown>, (term: string) => AnyObject[]>();
   readonly state: StateStore | undefined;
+  readonly formerState: FormerState;
+  readonly inheritance: StateInheritance | undefined;
+  readonly restoreWait: number;
   readonly needsFinalizer: boolean;
   /** Each cache that a reconcile can read, and whether it can read beyond its primary's namespace. */
   readonly caches: { readonly cache: Cache; readonly wide: boolean }[] = [];
   readonly #parts: ControllerDefinition['parts'];
   readonly #wakers: Wakers;
+  readonly #formerOwners: FormerOwners;
 
   constructor({ topology, parts }: ControllerDefinition, host: Host, wakers: Wakers) {
     const { kind, dependents = {}, references = {}, referrers = {} } = topology;
@@ -79,6 +89,8 @@ export class Assembly {
       false,
     );
     this.primaries = primaries;
+    this.#formerOwners = new FormerOwners(primaries);
+    this.restoreWait = host.overrides.restoreWait ?? defaultRestoreWait;
 
     for (const [name, spec] of Object.entries(references)) {
       const metadataOnly = spec.cache === 'metadata' || readsOnChange(spec);
@@ -96,6 +108,17 @@ export class Assembly {
     for (const index of indexes)
       this.indexes.set(index, maintainIndex(index, this.#indexedCache(index.kind), this.log));
     this.state = this.#stateStore();
+    this.formerState = new FormerState(topology, this.tracking, host.ownNamespace);
+    this.inheritance =
+      this.state &&
+      new StateInheritance({
+        store: this.state,
+        formerState: this.formerState,
+        formerOwners: this.#formerOwners,
+        guarded: this.nodes.filter(({ spec }) => isGuarded(spec)).flatMap(namesOf),
+        hasCleanup: !!this.reconciler.cleanup,
+        restoreWait: this.restoreWait,
+      });
   }
 
   /** Whether every cache that a primary in this namespace can read is filled and current. */
@@ -138,9 +161,17 @@ export class Assembly {
         code as ExternalDependent<AnyModel, string>,
         externalsAfter(this.topology, name),
       );
-    const { tracking } = this;
+    const { tracking, primaries } = this;
     const cache = this.#relationCache(spec, { labelSelector: allOf(tracking.shardSelector, spec.selector) });
-    const objects = new OwnedObjects({ name, spec, tracking, cache, wake: this.#wake(name, spec) });
+    const objects = new OwnedObjects({
+      name,
+      spec,
+      tracking,
+      cache,
+      primaries,
+      formerOwners: this.#formerOwners,
+      wake: this.#wake(name, spec),
+    });
     return new KubernetesNode(
       objects,
       code as Dependent<AnyModel, string> | undefined,
@@ -164,19 +195,26 @@ export class Assembly {
   #stateStore(): StateStore | undefined {
     const kind = stateKind(this.topology);
     if (!kind) return undefined;
-    const { tracking, primaries, needsFinalizer: held } = this;
+    const { tracking, primaries, topology, log } = this;
     const { ownNamespace } = this.host;
-    const pinnedTo = this.topology.kind.namespaced ? undefined : ownNamespace;
+    const pinnedTo = topology.kind.namespaced ? undefined : ownNamespace;
     const cache = this.#acquire({ kind, labelSelector: tracking.shardSelector, pinnedTo }, false);
-    const dependents = this.nodes.map(({ name, spec }) => storedNames({ name, formerly: spec.formerly }));
+    // The next version may drop a retired dependent, and with it the rights to take a finalizer off its state.
+    const alwaysHeld =
+      !!this.reconciler.cleanup || this.nodes.some(({ spec }) => !spec.retired && needsTeardown(topology, spec));
     return new StateStore({
-      dependents,
+      dependents: this.nodes.map(namesOf),
       cache,
       primaries,
       tracking,
       ownNamespace,
-      held,
+      isHeld: (content) => alwaysHeld || (this.needsFinalizer && recordsExternals(content)),
       visit: (key) => this.#wakers.visit(key),
+      log,
     });
   }
+}
+
+function namesOf({ name, spec }: DependentNode): string[] {
+  return storedNames({ name, formerly: spec.formerly });
 }

@@ -13,6 +13,8 @@ import type { History, ReconcileNote } from './history.js';
 export interface Overrides extends Pick<ReconcilerOptions<AnyModel>, 'concurrency' | 'retry' | 'rateLimit' | 'resync'> {
   /** Replaces their `timeout`. */
   readonly reconcileTimeout?: number;
+  /** How long after its creation a restored primary waits for its state and values made once. The default is 20 s. */
+  readonly restoreWait?: number;
 }
 
 /** What the operator provides to its controllers, from one `start()` to the next `stop()`. */

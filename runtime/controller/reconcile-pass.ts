@@ -6,6 +6,7 @@ import { keyOf, versionOf, type AnyObject } from '../api/object.js';
 import type { ApiClient, Write } from '../client/api-client.js';
 import type { Gap } from '../dependents/field-ownership.js';
 import type { Pass, PlannedChange } from '../dependents/pass.js';
+import { restoreOf, type Restore } from '../dependents/restore.js';
 import { StateDocument } from '../dependents/state-document.js';
 import type { DependentContext, EventInput, ReconcilerContext } from '../model/context.js';
 import type { AnyModel } from '../model/definition.js';
@@ -40,7 +41,9 @@ export class ReconcilePass implements Pass {
   readonly references = new Map<string, () => Resolved>();
   /** The dependents that the author read through `context.get`, and so may have seen before we wrote them. */
   readonly read = new Set<string>();
+  readonly restore: Restore | undefined;
   primary: AnyObject;
+  builtOnCurrent = false;
 
   /** The last run of the workflow. */
   workflow: Promise<NodeOutcomes> | undefined;
@@ -62,6 +65,7 @@ export class ReconcilePass implements Pass {
     this.assembly = assembly;
     this.primary = primary;
     this.attempt = attempt;
+    this.restore = restoreOf(primary, assembly.tracking, assembly.restoreWait);
     this.plan = dryRun ? [] : undefined;
     setMaxListeners(0, this.signal);
     this.client = assembly.client.with({

@@ -7,6 +7,7 @@ import type { Condition, Result } from '../model/reconciler.js';
 import { needsWitness } from '../model/topology.js';
 import type { Verdict } from '../queue/work-queue.js';
 import { errorsOf, holdupOf, reasonsOf, tearDown, type Holdup, type NodeOutcomes } from '../workflow/workflow.js';
+import { recordIdentity } from './identity.js';
 import { joinShard, writeFinalizer, writeStatus } from './primary-writes.js';
 import type { ReconcilePass } from './reconcile-pass.js';
 
@@ -45,9 +46,11 @@ async function prepareReferences(pass: ReconcilePass, lenient: boolean): Promise
 }
 
 async function reconcileLive(pass: ReconcilePass, finding: Finding): Promise<void> {
-  const { reconciler, needsFinalizer, state, topology, nodes } = pass.assembly;
+  const { reconciler, needsFinalizer, state, inheritance, topology, nodes } = pass.assembly;
   if (needsFinalizer && !(await writeFinalizer(pass, true))) return void (finding.finished = true);
   if (pass.primary.metadata.deletionTimestamp) return reconcileDeleted(pass, finding);
+  finding.holdup = await inheritance?.settle(pass);
+  if (finding.holdup) return;
   await joinShard(pass);
   if (state) await pass.state.maintain(needsWitness(topology));
   await prepareReferences(pass, false);
@@ -58,6 +61,7 @@ async function reconcileLive(pass: ReconcilePass, finding: Finding): Promise<voi
     // A workflow that the author did not await must still end before the next reconcile begins.
     pass.workflowOpen = false;
     finding.outcomes = await pass.workflow;
+    await recordIdentity(pass);
   }
   if (!finding.outcomes && nodes.length > 0) {
     finding.holdup = { reason: 'WorkflowSkipped', message: 'The reconciler did not run the workflow' };
@@ -65,12 +69,14 @@ async function reconcileLive(pass: ReconcilePass, finding: Finding): Promise<voi
 }
 
 async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<void> {
-  const { reconciler, tracking, topology, nodes } = pass.assembly;
+  const { reconciler, tracking, inheritance, formerState, topology, nodes } = pass.assembly;
   const { finalizers = [] } = pass.primary.metadata;
   if (!tracking.holds(pass.primary)) return void (finding.finished = true);
+  // A copy whose state nobody has confirmed has made nothing, and its cleanup could only hit the original's resources.
+  const undecided = await inheritance?.settle(pass);
   await joinShard(pass);
   await prepareReferences(pass, true);
-  if (reconciler.cleanup && !pass.plan) {
+  if (reconciler.cleanup && !pass.plan && !undecided) {
     const unfinished = await reconciler.cleanup(pass.primary, pass.context);
     if (unfinished && ('waiting' in unfinished || unfinished.requeueAfter !== undefined)) {
       finding.result = unfinished;
@@ -84,6 +90,7 @@ async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<
   finding.outcomes = await tearDown<Pass>(nodes, pass, orphaned ? 'orphaned' : 'deleted');
   const holdup = holdupOf(finding.outcomes);
   if (holdup) return void (finding.holdup = { ...holdup, reason: 'Deleting' });
+  await formerState.release(pass);
   await writeFinalizer(pass, false);
   finding.finished = true;
 }

@@ -4,22 +4,32 @@ import type { WorkflowNode } from '../workflow/node.js';
 import type { Pass } from './pass.js';
 import { firstOf } from './summary.js';
 
+/** Something that existed, and that someone else has deleted. */
+export interface Loss {
+  readonly title: string;
+  /** Whether it has not been seen since its primary was restored, so that it may only be missing from the backup. */
+  readonly inRestore: boolean;
+}
+
 /** A workflow node for a dependent, in the cluster or outside it. */
 export interface DependentNode extends WorkflowNode<Pass> {
   readonly spec: DependentSpec;
-  /** The titles, by key, of what someone else has deleted. It is empty unless `onLost` asks to know. */
-  findLost(pass: Pass): Promise<Map<string, string>>;
+  /** What someone else has deleted, by key. It is empty unless `onLost` asks to know. */
+  findLost(pass: Pass): Promise<Map<string, Loss>>;
 }
 
 /** The outcome for a loss, if there is one, after doing what `onLost` says. What is known not to be `wanted` is no loss. */
 export async function settleLoss(
   pass: Pass,
   spec: DependentSpec,
-  lost: ReadonlyMap<string, string>,
+  lost: ReadonlyMap<string, Loss>,
   wanted: ReadonlyMap<string, unknown> = lost,
 ): Promise<Outcome<unknown> | undefined> {
-  const reason = firstOf([...lost].filter(([key]) => wanted.has(key)).map(([, title]) => `${title} was deleted`));
+  const losses = [...lost].flatMap(([key, loss]) => (wanted.has(key) ? loss : []));
+  const reason = firstOf(
+    losses.map(({ title, inRestore }) => `${title} was ${inRestore ? 'not restored' : 'deleted'}`),
+  );
   if (reason === undefined) return undefined;
-  if (spec.onLost === 'deletePrimary') await pass.deletePrimary(reason);
+  if (spec.onLost === 'deletePrimary' && !losses.every(({ inRestore }) => inRestore)) await pass.deletePrimary(reason);
   return { state: 'lost', reason };
 }

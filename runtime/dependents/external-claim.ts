@@ -8,6 +8,8 @@ export interface Claim {
   readonly location?: string | undefined;
   /** Set before our own `delete`, which must never look like a loss. */
   readonly deleting?: boolean;
+  /** Set when state is inherited, until the resource has been seen again. */
+  readonly restored?: boolean | undefined;
 }
 
 /** What the author's code is told of a claim. */

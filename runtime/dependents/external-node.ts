@@ -7,7 +7,8 @@ import type { ExternalDependent } from '../model/dependent.js';
 import { absent, TerminalError, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, type ExternalSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
-import { settleLoss, type DependentNode } from './dependent-node.js';
+import { announce } from './announce.js';
+import { settleLoss, type DependentNode, type Loss } from './dependent-node.js';
 import { claimToCreate, probeOf, refOf, type Claim } from './external-claim.js';
 import { notYetCreated } from './object-writer.js';
 import { deletionPoll, type Pass, type PlannedChange } from './pass.js';
@@ -49,12 +50,12 @@ export class ExternalNode implements DependentNode {
     return undefined;
   }
 
-  async findLost(pass: Pass): Promise<Map<string, string>> {
-    const lost = new Map<string, string>();
+  async findLost(pass: Pass): Promise<Map<string, Loss>> {
+    const lost = new Map<string, Loss>();
     if (!isGuarded(this.spec)) return lost;
     await forEachConcurrently(await this.#claims(pass), async ([key, claim]) => {
       if (claim.id !== undefined && !claim.deleting && !(await this.#fetch(pass, key, claim)))
-        lost.set(key, this.#title(key));
+        lost.set(key, { title: this.#title(key), inRestore: !!claim.restored });
     });
     if (lost.size > 0 && !(await pass.state.isCurrent())) pass.supersede();
     return lost;
@@ -146,12 +147,12 @@ export class ExternalNode implements DependentNode {
     recorded: Claim,
     location: string | undefined,
   ): Promise<Actual | undefined> {
-    const claim = { ...recorded, location };
+    const claim = { ...recorded, location, restored: undefined };
     const found = await this.#fetch(pass, key, claim);
     if (!found) return undefined;
     const fits = this.spec.update === 'never' || (await this.#matches(pass, found, desired));
     const actual = fits ? found : await this.#update(pass, key, desired, found);
-    if (recorded.id !== actual.id || recorded.location !== claim.location)
+    if (recorded.id !== actual.id || recorded.location !== claim.location || recorded.restored)
       await this.#record(pass, key, { ...claim, id: actual.id });
     return actual;
   }
@@ -221,6 +222,8 @@ export class ExternalNode implements DependentNode {
         return false;
       }
     }
+    if (actual) announce(pass, { reason: 'DependentDeleted', message: `Deleted the external ${this.#title(key)}` });
+    if (retain) announce(pass, { reason: 'DependentReleased', message: `Released the external ${this.#title(key)}` });
     await this.#record(pass, key, undefined);
     return true;
   }

@@ -9,18 +9,29 @@ import type { Dependent } from '../model/dependent.js';
 import { absent, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, reachesEverywhere, type KubernetesSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
-import { settleLoss, type DependentNode } from './dependent-node.js';
+import { settleLoss, type DependentNode, type Loss } from './dependent-node.js';
+import { leftoverName } from './leftover-names.js';
 import { LossGuard } from './loss-guard.js';
 import { complete, type Complete } from './manifest.js';
-import { ObjectWriter } from './object-writer.js';
+import { ObjectWriter, type Assignment } from './object-writer.js';
 import type { OwnedObjects } from './owned-objects.js';
+import { ownershipOf, ownershipOfOwned, type Ownership } from './ownership.js';
 import { deletionPoll, type Pass } from './pass.js';
 import { readinessOf } from './readiness.js';
 import { authorReadiness, desiredByKey, firstOf, summarize, type Member } from './summary.js';
 import { controllerOf } from './tracking.js';
 
-/** What the server has said about names during one reconcile, where the cache had nothing or something older. */
-type Findings = Map<string, AnyObject | undefined>;
+/** What the server has under a name, where the cache had nothing or something older. */
+interface Finding {
+  /** The key that `desired()` gave that name. */
+  readonly key: string;
+  readonly object: AnyObject;
+  /** Judged once: `desired()` must have been shown any object that is then written. */
+  readonly ownership: Ownership;
+}
+
+/** The findings of one reconcile, by namespace and name. */
+type Findings = Map<string, Finding | undefined>;
 
 const rounds = 4;
 
@@ -45,7 +56,7 @@ export class KubernetesNode implements DependentNode {
     this.objects = objects;
     this.#code = code;
     this.#guard = isGuarded(this.spec) ? new LossGuard(objects) : undefined;
-    this.#writer = new ObjectWriter(objects, this.#guard);
+    this.#writer = new ObjectWriter(objects, this.#guard, code);
     this.#ordered = ordered;
   }
 
@@ -54,23 +65,28 @@ export class KubernetesNode implements DependentNode {
   }
 
   /** Objects as authors get them: the one object, or a map by key. */
-  valueOf(objects: readonly AnyObject[]): unknown {
+  valueOf(objects: readonly AnyObject[], findings?: Findings): unknown {
     // Just after a rename a key has two objects, of which the later one that is not terminating counts.
     const rank = ({ metadata }: AnyObject): string =>
       `${Number(!metadata.deletionTimestamp)}${metadata.creationTimestamp}`;
     const ranked = [...objects].sort((a, b) => rank(a).localeCompare(rank(b)));
     return this.spec.many
-      ? new Map(sortedEntries(new Map(ranked.map((x) => [this.objects.keyOf(x), x]))))
+      ? new Map(sortedEntries(new Map(ranked.map((x) => [this.#keyOf(x, findings), x]))))
       : ranked.at(-1);
   }
 
-  async findLost(pass: Pass): Promise<Map<string, string>> {
+  async findLost(pass: Pass): Promise<Map<string, Loss>> {
     return this.#guard && !this.inactive() ? this.#guard.findLost(pass) : new Map();
   }
 
   async inspect(pass: Pass): Promise<Outcome<unknown> | undefined> {
     if (!this.#guard) return undefined;
     const lost = await this.findLost(pass);
+    // Its record proves whose a restored object is, so that need not wait until `desired()` can run.
+    for (const [key, object] of await this.#guard.findRestored(pass)) {
+      const { state } = await ownershipOf(pass, this.objects, object);
+      if (state === 'restored') await this.#writer.takeOver(pass, key, object, state);
+    }
     // A crash may have come between making an object and recording it.
     for (const object of this.objects.cached(pass.primary)) {
       const key = this.objects.keyOf(object);
@@ -84,33 +100,42 @@ export class KubernetesNode implements DependentNode {
     for (let round = 1; ; round++) {
       const lost = this.#guard && (await this.findLost(pass));
       const known = this.#known(pass, findings);
+      let builtOnCurrent = pass.read.has(this.name);
       const desired = await this.#code!.desired(
         pass.primary,
         inputs,
-        pass.contextWith(() => this.#current(pass, known)),
+        pass.contextWith(() => {
+          builtOnCurrent = true;
+          return this.#current(pass, known, findings);
+        }),
       );
+      pass.builtOnCurrent ||= builtOnCurrent;
       if (desired === absent) return absent;
       const wanted = desiredByKey(desired, this.spec.many ?? false);
       const loss = lost && (await settleLoss(pass, this.spec, lost, wanted));
       if (loss && this.spec.onLost === 'deletePrimary') return loss;
-      const manifests = this.#complete(pass, wanted, known);
+      const manifests = this.#complete(pass, wanted, known, findings);
+      // What cannot simply be made again may still be on its way from the backup that the primary came from.
+      const awaited = !!pass.restore?.wait && (builtOnCurrent || !!this.#guard);
       const members = new Map<string, Member>();
       const errors: unknown[] = [];
       let stale = false;
       await forEachConcurrently(manifests, async ([key, manifest]) => {
         if (lost?.has(key)) return;
         const id = keyOf(manifest.metadata);
-        const current = known.get(id) ?? findings.get(id);
+        const current = known.get(id) ?? findings.get(id)?.object;
         try {
-          members.set(key, await this.#converge(pass, key, wanted.get(key)!, manifest, current));
-          findings.delete(id);
+          const ownership = current && (findings.get(id)?.ownership ?? ownershipOfOwned(this.objects, current));
+          const assignment = { key, desired: wanted.get(key)!, manifest, current, ownership, awaited };
+          members.set(key, await this.#converge(pass, assignment));
+          if (!pass.plan) findings.delete(id);
         } catch (error) {
           if (!isStale(error) || round === rounds) return void errors.push(error);
           // `desired()` may have built on the object as it was, so it is asked again with what the server has.
           const live = await (current
             ? this.objects.reread(pass, current)
             : pass.client.get(this.spec.kind, manifest.metadata));
-          findings.set(id, live);
+          findings.set(id, live && { key, object: live, ownership: await ownershipOf(pass, this.objects, live) });
           // A refused creation with nothing in its way lacks a namespace or a CRD, and another round would not help.
           if (live || current || !hasCode(error, 404)) stale = true;
           else errors.push(error);
@@ -136,6 +161,9 @@ export class KubernetesNode implements DependentNode {
     if (removal === 'unwanted') {
       if (objects.length > 0) await pass.confirmPrimary();
       await this.#guard?.keepOnly(pass, () => false);
+    } else if (removal === 'orphaned') {
+      // They keep their marks, by which the next primary of this name knows them.
+      return undefined;
     } else {
       // This is the last chance, and the cache may lack an object whose creation got no answer.
       const mayEscape =
@@ -144,10 +172,10 @@ export class KubernetesNode implements DependentNode {
       const listed = new Set(live.map(({ metadata }) => metadata.uid));
       const unlisted = objects.filter(({ metadata }) => !listed.has(metadata.uid) && !metadata.deletionTimestamp);
       const leftToCollector = (object: AnyObject): boolean =>
-        !!controllerOf(object) && this.spec.onDelete !== 'retain' && (removal === 'orphaned' || !this.#ordered);
+        !!controllerOf(object) && this.spec.onDelete !== 'retain' && !this.#ordered;
       objects = [...live, ...unlisted].filter((object) => !leftToCollector(object));
     }
-    const remaining = await this.#discard(pass, objects, removal === 'orphaned');
+    const remaining = await this.#discard(pass, objects);
     const waiting: string[] = [];
     for (const object of remaining) {
       if (!(await this.#code?.deleted?.(object, primary, pass.context)))
@@ -157,34 +185,41 @@ export class KubernetesNode implements DependentNode {
     return firstOf(waiting);
   }
 
-  /** The primary's objects by namespace and name. */
+  /** The primary's objects, and those that are about to become its, by namespace and name. */
   #known({ primary }: Pass, findings: Findings): Map<string, AnyObject> {
     const known = new Map(this.objects.cached(primary).map((object) => [keyOf(object.metadata), object]));
-    for (const [id, object] of findings) {
-      if (object && this.objects.tracking.owns(primary, object)) known.set(id, object);
+    for (const [id, finding] of findings) {
+      const claimable = finding?.ownership.state === 'restored' || finding?.ownership.state === 'adoptable';
+      if (finding && (claimable || this.objects.tracking.owns(primary, finding.object))) known.set(id, finding.object);
       else known.delete(id);
     }
     return known;
   }
 
-  async #current(pass: Pass, known: Map<string, AnyObject>): Promise<unknown> {
+  /** An object that is about to be adopted does not carry its key yet. */
+  #keyOf(object: AnyObject, findings: Findings | undefined): string {
+    return findings?.get(keyOf(object.metadata))?.key ?? this.objects.keyOf(object);
+  }
+
+  async #current(pass: Pass, known: Map<string, AnyObject>, findings: Findings): Promise<unknown> {
     if (known.size === 0) for (const object of await this.objects.live(pass)) known.set(keyOf(object.metadata), object);
-    return this.valueOf([...known.values()]);
+    return this.valueOf([...known.values()], findings);
   }
 
   #complete(
-    { primary }: Pass,
+    pass: Pass,
     wanted: ReadonlyMap<string, object>,
     known: Map<string, AnyObject>,
+    findings: Findings,
   ): Map<string, Complete> {
-    const { tracking, names } = this.objects;
     const byKey = new Map<string, AnyObject[]>();
-    for (const object of known.values()) append(byKey, this.objects.keyOf(object), object);
+    for (const object of known.values()) append(byKey, this.#keyOf(object, findings), object);
     const manifests = new Map<string, Complete>();
     const keysById = new Map<string, string>();
     for (const [key, desired] of wanted) {
-      const slot = { primary, dependent: names[0]!, key, spec: this.spec, tracking, existing: byKey.get(key) ?? [] };
-      const manifest = complete(desired as Fields, slot);
+      const slot = this.objects.slot(pass.primary, key, byKey.get(key) ?? []);
+      const leftover = leftoverName(pass, this.objects, desired as Fields, slot);
+      const manifest = complete(desired as Fields, leftover ? { ...slot, leftover } : slot);
       const id = keyOf(manifest.metadata);
       if (keysById.has(id))
         throw new Error(`the keys "${keysById.get(id)}" and "${key}" both name ${this.objects.title(manifest)}`);
@@ -194,23 +229,18 @@ export class KubernetesNode implements DependentNode {
     return manifests;
   }
 
-  async #converge(
-    pass: Pass,
-    key: string,
-    desired: object,
-    manifest: Complete,
-    current: AnyObject | undefined,
-  ): Promise<Member> {
+  async #converge(pass: Pass, assignment: Assignment): Promise<Member> {
     const { primary, context } = pass;
+    const { key, manifest, current } = assignment;
     const code = this.#code!;
     const title = this.objects.title(manifest);
-    const matches = code.matches && ((actual: AnyObject) => code.matches!(actual, desired, primary, context));
-    const object = await this.#writer.write(pass, { key, manifest, current, matches });
+    const finished = this.#guard && (await this.#guard.findFinished(pass, key, manifest));
+    const object = finished ?? (await this.#writer.write(pass, assignment));
     if (typeof object === 'string') {
       pass.wakeWithin(deletionPoll);
       return { title, value: undefined, readiness: object };
     }
-    await this.#guard?.remember(pass, key, object, object.metadata.uid !== current?.metadata.uid);
+    if (!finished) await this.#guard?.remember(pass, key, object, object.metadata.uid !== current?.metadata.uid);
     const readiness = code.ready
       ? authorReadiness(await code.ready(object, primary, context))
       : readinessOf(object, this.spec.reports);
@@ -229,16 +259,17 @@ export class KubernetesNode implements DependentNode {
     const replaced = (key: string): boolean => (pass.plan ? members.has(key) : members.get(key)?.value !== undefined);
     const unwanted = [...known].flatMap(([id, object]) => {
       const key = this.objects.keyOf(object);
+      if (!this.objects.tracking.owns(pass.primary, object)) return [];
       return !ids.has(id) && !object.metadata.deletionTimestamp && (!wanted.has(key) || replaced(key)) ? object : [];
     });
     if (unwanted.length > 0) await pass.confirmPrimary();
     await this.#guard?.keepOnly(pass, (key) => wanted.has(key));
-    if (unwanted.length > 0) await this.#discard(pass, unwanted, false);
+    if (unwanted.length > 0) await this.#discard(pass, unwanted);
   }
 
   /** Returns the objects that are still terminating. */
-  async #discard(pass: Pass, objects: readonly AnyObject[], spare: boolean): Promise<AnyObject[]> {
-    const action = spare || this.spec.onDelete === 'retain' ? 'release' : 'delete';
+  async #discard(pass: Pass, objects: readonly AnyObject[]): Promise<AnyObject[]> {
+    const action = this.spec.onDelete === 'retain' ? 'release' : 'delete';
     const remaining: AnyObject[] = [];
     await forEachConcurrently(objects, async (object) => {
       const terminating = action === 'delete' && object.metadata.deletionTimestamp;

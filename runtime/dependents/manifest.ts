@@ -27,6 +27,8 @@ export interface Slot {
   readonly tracking: Tracking;
   /** The objects that hold this key now. */
   readonly existing: readonly AnyObject[];
+  /** The name of an object that held it for an earlier primary. */
+  readonly leftover?: string | undefined;
 }
 
 function namespaceFor({ namespace }: DesiredMeta, { primary, spec }: Slot): string | undefined {
@@ -46,19 +48,27 @@ export function generatedSuffix(ownerUid: string, dependent: string, key: string
   return digest(`${ownerUid}/${dependent}/${key}`, 8);
 }
 
+/** The part of a `generateName` that leaves room for the suffix. */
+export function generatedPrefix(generateName: string): string {
+  return generateName.slice(0, 44);
+}
+
+/** The name of an object for which `desired()` gives none. */
+export function defaultName({ primary, dependent, key, spec }: Slot): string {
+  return safeName([primary.metadata.name, dependent, key].filter(Boolean).join('-'), spec.kind);
+}
+
 /** An object that the runtime named keeps its name, so that renaming a dependent replaces nothing. */
 function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefined, slot: Slot): string {
   if (name) return name;
-  const { primary, dependent, key, spec, existing } = slot;
-  const prefix = generateName?.slice(0, 44);
+  const { primary, dependent, key, existing, leftover } = slot;
+  const prefix = generateName === undefined ? undefined : generatedPrefix(generateName);
   const fresh =
-    prefix === undefined
-      ? safeName([primary.metadata.name, dependent, key].filter(Boolean).join('-'), spec.kind)
-      : prefix + generatedSuffix(primary.metadata.uid, dependent, key);
+    prefix === undefined ? defaultName(slot) : prefix + generatedSuffix(primary.metadata.uid, dependent, key);
   const names = existing
     .filter(({ metadata }) => metadata.namespace === namespace && metadata.name.startsWith(prefix ?? ''))
     .map(({ metadata }) => metadata.name);
-  return names.includes(fresh) ? fresh : (names[0] ?? fresh);
+  return names.includes(fresh) ? fresh : (names[0] ?? leftover ?? fresh);
 }
 
 /** Adds to a desired object its type, name, owner, tracking labels and hash. */

@@ -1,23 +1,30 @@
 import { diffObjects } from '../api/diff.js';
 import { messageOf } from '../api/errors.js';
 import { keyOf, versionOf, type AnyObject } from '../api/object.js';
-import { hasCode } from '../client/errors.js';
+import { hasCode, StaleViewError } from '../client/errors.js';
+import type { AnyModel } from '../model/definition.js';
+import type { Dependent } from '../model/dependent.js';
+import { announce } from './announce.js';
 import { findGaps, isTaken } from './field-ownership.js';
 import type { LossGuard } from './loss-guard.js';
-import type { Complete } from './manifest.js';
+import { complete, type Complete } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
+import type { Ownership } from './ownership.js';
 import type { Pass, PlannedChange } from './pass.js';
 import { hasFormerManager, renameManagers, trackingPatch } from './retracking.js';
-import { annotations, boundOwner, controllerOf, labels } from './tracking.js';
+import { annotations } from './tracking.js';
 
 /** One object to bring in line. */
 export interface Assignment {
   readonly key: string;
+  /** What `desired()` returned for it. */
+  readonly desired: object;
   readonly manifest: Complete;
-  /** The object that has its name now, as far as is known. */
+  /** The object that has its name now, as far as is known, and whose that is. */
   readonly current: AnyObject | undefined;
-  /** The author's `matches`. */
-  readonly matches: ((current: AnyObject) => boolean | Promise<boolean>) | undefined;
+  readonly ownership: Ownership | undefined;
+  /** Whether a missing object may yet be restored from a backup, and so must not be made now. */
+  readonly awaited: boolean;
 }
 
 /** The object as it should be, or why that has to wait. */
@@ -34,30 +41,71 @@ export class ObjectWriter {
   readonly #objects: OwnedObjects;
   readonly #guard: LossGuard | undefined;
 
-  constructor(objects: OwnedObjects, guard: LossGuard | undefined) {
+  readonly #code: Dependent<AnyModel, string> | undefined;
+
+  constructor(objects: OwnedObjects, guard: LossGuard | undefined, code: Dependent<AnyModel, string> | undefined) {
     this.#objects = objects;
     this.#guard = guard;
+    this.#code = code;
   }
 
   async write(pass: Pass, assignment: Assignment): Promise<Written> {
-    const { key, manifest, current } = assignment;
-    const { spec, tracking } = this.#objects;
-    if (!current) return this.#create(pass, key, manifest);
-    const obstacle = this.#claim(pass.primary, current);
-    if (obstacle) return obstacle;
-    // An orphan deletion leaves children that look ready to adopt. Adopting one would have it collected after all.
-    if (!tracking.owns(pass.primary, current)) await pass.confirmPrimary();
-    if (spec.update === 'never' || (await assignment.matches?.(current))) {
-      const patch = trackingPatch(current, manifest, pass.primary.metadata.uid, tracking);
-      return patch
-        ? this.#written(pass, current, await pass.client.patch(spec.kind, current.metadata, patch))
-        : current;
+    const { key, manifest, current, ownership, awaited } = assignment;
+    if (!current || !ownership) return awaited ? this.#await(pass, manifest) : this.#create(pass, key, manifest);
+    if (ownership.state === 'foreign') throw new Error(ownership.reason);
+    if (ownership.state === 'leaving') return ownership.reason;
+    if (ownership.state === 'owned') return this.#maintain(pass, assignment, current);
+    // The reconciler has looked for it and found nothing, and may have made up a password in its place.
+    if (pass.read.has(this.#objects.name) && !pass.plan) {
+      await this.takeOver(pass, key, current, ownership.state);
+      pass.supersede();
     }
+    // An orphan deletion leaves children that look ready to adopt. Adopting one would have it collected after all.
+    await pass.confirmPrimary();
+    const written = await this.#maintain(pass, assignment, current);
+    if (typeof written !== 'string') this.#announceTakeOver(pass, current, ownership.state);
+    return written;
+  }
+
+  /** Makes an object the primary's, and leaves its content as it is. */
+  async takeOver(pass: Pass, key: string, object: AnyObject, how: Ownership['state']): Promise<void> {
+    const { name, namespace, labels } = object.metadata;
+    const marks = complete({ metadata: { name, namespace, labels } }, this.#objects.slot(pass.primary, key, []));
+    await pass.confirmPrimary();
+    await this.#mark(pass, marks, object);
+    this.#announceTakeOver(pass, object, how);
+  }
+
+  #announceTakeOver(pass: Pass, object: AnyObject, how: Ownership['state']): void {
+    const origin = how === 'restored' ? ', which was restored or left by an earlier primary' : '';
+    announce(pass, { reason: 'DependentAdopted', message: `Adopted ${this.#objects.title(object)}${origin}` });
+  }
+
+  async #await(pass: Pass, manifest: Complete): Promise<Written> {
+    this.#objects.expect(pass.primary, manifest.metadata);
+    if (await pass.client.get(this.#objects.spec.kind, manifest.metadata))
+      throw new StaleViewError(`${this.#objects.title(manifest)} has been restored`);
+    pass.wakeWithin(pass.restore!.wait);
+    return 'its primary was restored from a backup, and it may be about to be restored too';
+  }
+
+  async #mark(pass: Pass, manifest: Complete, current: AnyObject): Promise<AnyObject> {
+    const { spec, tracking } = this.#objects;
+    const patch = trackingPatch(current, manifest, pass.primary.metadata.uid, tracking);
+    return patch ? this.#written(pass, current, await pass.client.patch(spec.kind, current.metadata, patch)) : current;
+  }
+
+  async #maintain(pass: Pass, assignment: Assignment, current: AnyObject): Promise<Written> {
+    const { desired, manifest } = assignment;
+    const { spec, tracking } = this.#objects;
+    const code = this.#code!;
+    if (spec.update === 'never' || (await code.matches?.(current, desired, pass.primary, pass.context)))
+      return this.#mark(pass, manifest, current);
     const { annotations: notes, ownerReferences } = current.metadata;
     const unchanged = notes?.[annotations.hash] === manifest.metadata.annotations[annotations.hash];
     const owned =
       manifest.metadata.ownerReferences?.every(({ uid }) => ownerReferences?.some((x) => x.uid === uid)) ?? true;
-    if (unchanged && owned && !assignment.matches) {
+    if (unchanged && owned && !code.matches) {
       const gaps = findGaps(manifest, current, tracking.manager);
       const live =
         gaps.length > 0 && gaps.every(({ empty }) => empty)
@@ -68,36 +116,6 @@ export class ObjectWriter {
       await pass.drifted(this.#objects.name, current, gap);
     }
     return this.#update(pass, assignment, current);
-  }
-
-  /** Throws if an object is not ours to write. Returns a reason to wait if it is only on its way out. */
-  #claim(primary: AnyObject, object: AnyObject): string | undefined {
-    const { tracking, names, spec } = this.#objects;
-    const title = this.#objects.title(object);
-    const madeBy = object.metadata.labels?.[labels.dependent];
-    const controller = controllerOf(object);
-    const owner = tracking.ownerOf(object);
-    if (tracking.owns(primary, object)) {
-      if (madeBy !== undefined && !tracking.isLabelled(object, names) && !object.metadata.deletionTimestamp) {
-        const { [labels.operator]: operator, [labels.controller]: by } = object.metadata.labels!;
-        const same = tracking.operators.includes(operator ?? '') && tracking.controllers.includes(by ?? '');
-        if (operator && by) {
-          throw new Error(
-            `${title} was made by dependent "${madeBy}"${same ? '' : ` of ${operator}/${by}`}. After a rename, set "formerly".`,
-          );
-        }
-      }
-    } else if (controller && owner?.key === keyOf(primary.metadata)) {
-      return 'one that an earlier primary of this name left has yet to be deleted';
-    } else if (controller ?? boundOwner(object)) {
-      const holder = controller ? `${controller.kind} ${controller.name}` : owner!.key;
-      throw new Error(`${title} already exists and belongs to ${holder}. Give the dependent another name.`);
-    } else if (!spec.adopt) {
-      throw new Error(
-        `${title} already exists and is not this operator's. Use another name, or set "adopt: true" to take it over.`,
-      );
-    }
-    return object.metadata.deletionTimestamp && 'it is being deleted';
   }
 
   async #create(pass: Pass, key: string, manifest: Complete): Promise<Written> {

@@ -1,13 +1,16 @@
 import { describe } from '../api/kind.js';
-import { keyOf, versionOf, type AnyObject } from '../api/object.js';
+import { keyOf, versionOf, type AnyObject, type ObjectKey } from '../api/object.js';
 import type { Cache } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
 import { ignoreNotFound, isStale } from '../client/errors.js';
 import { reachesEverywhere, type KubernetesSpec } from '../model/topology.js';
 import { wakeBoth, type Wake } from '../relations/wake.js';
+import { announce } from './announce.js';
+import type { FormerOwners } from './former-owners.js';
+import type { Slot } from './manifest.js';
 import { goneVersion, type Pass } from './pass.js';
 import { shardPatch, trackingPatch } from './retracking.js';
-import { annotations, storedNames, type Tracking } from './tracking.js';
+import { annotations, controllerOf, labels, storedNames, type Tracking } from './tracking.js';
 
 /** What one Kubernetes dependent is made from. */
 export interface OwnedObjectsOptions {
@@ -15,6 +18,8 @@ export interface OwnedObjectsOptions {
   readonly spec: KubernetesSpec;
   readonly tracking: Tracking;
   readonly cache: Cache;
+  readonly primaries: Cache;
+  readonly formerOwners: FormerOwners;
   readonly wake: Wake;
 }
 
@@ -28,25 +33,52 @@ export class OwnedObjects {
   readonly spec: KubernetesSpec;
   readonly tracking: Tracking;
   readonly cache: Cache;
+  readonly formerOwners: FormerOwners;
   readonly #index = new TermIndex();
+  /** The objects without a controller whose names may have been generated, by what precedes the suffix. */
+  readonly #generated = new TermIndex();
+  /** The primaries that wait for an object to be restored, by that object. */
+  readonly #waiting = new TermIndex();
 
-  constructor({ name, spec, tracking, cache, wake }: OwnedObjectsOptions) {
+  constructor({ name, spec, tracking, cache, primaries, formerOwners, wake }: OwnedObjectsOptions) {
     this.name = name;
     this.names = storedNames({ name, formerly: spec.formerly });
     this.spec = spec;
     this.tracking = tracking;
     this.cache = cache;
+    this.formerOwners = formerOwners;
     cache.onChange((change) => {
       const { key, after } = change;
-      const owner = after && tracking.isLabelled(after, this.names) ? tracking.ownerOf(after) : undefined;
+      const marked = !!after && tracking.isLabelled(after, this.names);
+      const owner = marked ? tracking.ownerOf(after) : undefined;
       const owners = owner ? [owner.key] : [];
+      const generated = marked && !controllerOf(after) && /[0-9a-f]{8}$/.test(key);
+      this.#generated.set(key, generated && after.metadata.labels![labels.ownerUid] ? [key.slice(0, -8)] : []);
       wakeBoth(wake, this.#index.set(key, owners), owners, change);
+      if (marked && !owner) for (const primary of this.#waiting.keys(key)) wake(primary, change);
     });
+    primaries.onChange(({ key, after }) => void (after || this.#waiting.set(key, [])));
+  }
+
+  /** Has a primary woken when an object with this dependent's marks and no owner appears under a name. */
+  expect(primary: AnyObject, object: ObjectKey): void {
+    const key = keyOf(primary.metadata);
+    this.#waiting.set(key, [...new Set([...this.#waiting.set(key, []), keyOf(object)])]);
+  }
+
+  /** The cached objects without a controller whose names are this one followed by a generated suffix. */
+  generated(prefix: ObjectKey): AnyObject[] {
+    return this.cache.getAll(this.#generated.keys(keyOf(prefix)));
   }
 
   /** An object's key in its dependent. */
   keyOf({ metadata }: AnyObject): string {
     return this.spec.many ? (metadata.annotations?.[annotations.key] ?? '') : '';
+  }
+
+  /** The place of one key's object, which these objects hold now. */
+  slot(primary: AnyObject, key: string, existing: readonly AnyObject[]): Slot {
+    return { primary, dependent: this.names[0]!, key, spec: this.spec, tracking: this.tracking, existing };
   }
 
   title(object: { readonly metadata: { readonly name: string; readonly namespace?: string | undefined } }): string {
@@ -95,6 +127,9 @@ export class OwnedObjects {
           await client.patch(kind, metadata, trackingPatch(current, undefined, primary.metadata.uid, this.tracking)!);
         else remains = await client.remove(kind, metadata, { resourceVersion: metadata.resourceVersion });
         pass.saw(this.name, remains ? versionOf(remains) : goneVersion(uid));
+        const [reason, verb] =
+          action === 'delete' ? ['DependentDeleted', 'Deleted'] : ['DependentReleased', 'Released'];
+        announce(pass, { reason, message: `${verb} ${this.title(object)}` });
         return plan ? undefined : remains;
       } catch (error) {
         if (!isStale(error) || attempt === tries) throw error;

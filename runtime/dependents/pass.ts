@@ -5,6 +5,7 @@ import type { ApiClient } from '../client/api-client.js';
 import type { Context, DependentContext } from '../model/context.js';
 import type { AnyModel } from '../model/definition.js';
 import type { Gap } from './field-ownership.js';
+import type { Restore } from './restore.js';
 import type { StateDocument } from './state-document.js';
 
 /** Something that a dry run would have done. */
@@ -27,6 +28,12 @@ export interface Pass {
   readonly context: Context<AnyModel>;
 
   readonly state: StateDocument;
+  /** Set if the primary came from a backup. */
+  readonly restore: Restore | undefined;
+  /** The dependents that the author has read through `context.get`. */
+  readonly read: ReadonlySet<string>;
+  /** Whether a `desired()` has built on what exists, as one does for a password that is made once. */
+  builtOnCurrent: boolean;
   /** Collects changes. It is there only in a dry run. */
   readonly plan: PlannedChange[] | undefined;
   /** What this reconcile has written, in words and in order. */

@@ -1,17 +1,15 @@
-import { deepFreeze, jsonEqual, type Fields } from '../api/json.js';
-import { describe, isSecret } from '../api/kind.js';
-import type { AnyObject } from '../api/object.js';
+import { deepFreeze, jsonEqual } from '../api/json.js';
+import type { AnyKind } from '../api/kind.js';
+import type { AnyObject, OwnerReference } from '../api/object.js';
 import type { ApiClient } from '../client/api-client.js';
 import { hasCode, isStale } from '../client/errors.js';
 import { finalizersWith } from './finalizers.js';
+import { isEmptyState, parseState, readState, stateData, stateKindOf, type StateContent } from './state-format.js';
 import { stateLabel, type StateStore } from './state-store.js';
-import { annotations, binding, controllerOf } from './tracking.js';
+import { annotations, binding, boundOwner, controllerOf, inheritAnnotation } from './tracking.js';
 
 /** Half of what a ConfigMap can hold. */
 const stateLimit = 512 * 1024;
-
-const documentKey = 'state.json';
-const recordsKey = 'records.json';
 
 /** One primary's state during one reconcile: the author's document, and the runtime's records of each dependent. */
 export class StateDocument {
@@ -20,10 +18,12 @@ export class StateDocument {
   readonly #client: ApiClient;
   readonly #dryRun: boolean;
   #object: AnyObject | undefined;
-  #document: string | undefined;
-  #records = new Map<string, Map<string, unknown>>();
+  #content: StateContent = readState(undefined);
+  /** The one version of the object that may be given an owner reference. */
+  #attachable: string | undefined;
   #loaded: Promise<void> | undefined;
   #confirmed: Promise<boolean> | undefined;
+  #writable: Promise<unknown> | undefined;
   /** Writes run one at a time. Changes made during one share the next. */
   #writing: Promise<unknown> = Promise.resolve();
   #nextWrite: Promise<void> | undefined;
@@ -36,9 +36,21 @@ export class StateDocument {
     this.#dryRun = dryRun;
   }
 
+  /** The state object, if this reconcile has found anything in it. */
+  get storedIn(): AnyObject | undefined {
+    return isEmptyState(this.#content) ? undefined : this.#object;
+  }
+
+  /** The state object, if there is one. */
+  async object(): Promise<AnyObject | undefined> {
+    await this.#load();
+    return this.#object;
+  }
+
   async get(): Promise<unknown> {
     await this.#load();
-    return this.#document === undefined ? undefined : deepFreeze(this.#parse(this.#document));
+    const { document } = this.#content;
+    return document === undefined ? undefined : deepFreeze(parseState(document, this.#object!));
   }
 
   async set(document: unknown): Promise<void> {
@@ -50,7 +62,7 @@ export class StateDocument {
       );
     }
     await this.#load();
-    this.#document = text;
+    this.#content.document = text;
     await this.save();
   }
 
@@ -72,18 +84,14 @@ export class StateDocument {
   /** Whether what this reconcile has read is what the server has. A cache can lag, above all on a new leader. */
   isCurrent(): Promise<boolean> {
     return (this.#confirmed ??= this.#load().then(() =>
-      this.#inTurn(async () => {
-        const live = await this.#store.find(this.#primary, this.#client, true);
-        if (!live && this.#object)
-          this.#store.options.cache.observeDeletion(this.#object.metadata, this.#object.metadata.uid);
-        return jsonEqual(live?.data, this.#object?.data);
-      }),
+      this.#inTurn(async () => jsonEqual((await this.#reread())?.data, this.#object?.data)),
     ));
   }
 
   /** Whether the garbage collector has orphaned the state object, as it does when the primary is deleted that way. */
   async wasOrphaned(): Promise<boolean> {
-    const live = await this.#store.find(this.#primary, this.#client, true);
+    await this.#load();
+    const live = await this.#reread();
     return !!live && !controllerOf(live);
   }
 
@@ -91,6 +99,27 @@ export class StateDocument {
   async maintain(create: boolean): Promise<void> {
     await this.#load();
     if (this.#object || create) await this.save();
+  }
+
+  /** Throws unless the server takes writes to the state. It makes the state object if there is none. */
+  async assertWritable(): Promise<void> {
+    await this.#load();
+    const object = this.#object;
+    const trial = this.#client.with({ dryRun: true, onWrite: undefined });
+    await (this.#writable ??= object
+      ? trial.patch(stateKindOf(object), object.metadata, { data: { 'writable.json': '' } })
+      : this.save());
+  }
+
+  /**
+   * Makes an object this primary's state, with that content. Without an object a new one is made. The caller must
+   * have read the object first, and then confirmed the primary: an orphan deletion in between would be undone.
+   */
+  async takeOver(object: AnyObject | undefined, content: StateContent): Promise<void> {
+    await this.#load();
+    this.#use(object, content);
+    this.#attachable = this.#primary.metadata.deletionTimestamp ? undefined : object?.metadata.resourceVersion;
+    await this.save();
   }
 
   /** Resolves once all changes so far are stored. */
@@ -113,99 +142,107 @@ export class StateDocument {
   }
 
   /** Given former names too, it moves their records to the current one. */
-  #recordsOf([name, ...former]: readonly string[]): Map<string, unknown> {
-    const records = this.#records.get(name!) ?? new Map<string, unknown>();
+  #recordsOf([name, ...former]: readonly string[]): Map<string, object> {
+    const all = this.#content.records;
+    const records = all.get(name!) ?? new Map<string, object>();
     for (const old of former) {
-      for (const [key, value] of this.#records.get(old) ?? []) if (!records.has(key)) records.set(key, value);
-      this.#records.delete(old);
+      for (const [key, value] of all.get(old) ?? []) if (!records.has(key)) records.set(key, value);
+      all.delete(old);
     }
-    this.#records.set(name!, records);
+    all.set(name!, records);
     return records;
+  }
+
+  #use(object: AnyObject | undefined, content: StateContent): void {
+    this.#object = object;
+    this.#content = content;
+    for (const names of this.#store.options.dependents) this.#recordsOf(names);
   }
 
   #load(): Promise<void> {
     if (this.#broken) return Promise.reject(this.#broken);
-    return (this.#loaded ??= this.#store.find(this.#primary, this.#client, false).then((object) => {
-      this.#object = object;
-      const read = (key: string): string | undefined => {
-        const text = (object?.data as Record<string, string> | undefined)?.[key];
-        return text && isSecret(this.#store.kind) ? Buffer.from(text, 'base64').toString() : text;
-      };
-      this.#document = read(documentKey);
-      const records = Object.entries(this.#parse(read(recordsKey) ?? '{}') as Record<string, Fields>);
-      this.#records = new Map(records.map(([name, byKey]) => [name, new Map(Object.entries(byKey))]));
-      for (const names of this.#store.options.dependents) this.#recordsOf(names);
-    }));
+    return (this.#loaded ??= this.#store
+      .find(this.#primary, this.#client, false)
+      .then((object) => this.#use(object, readState(object))));
   }
 
-  #parse(text: string): unknown {
-    try {
-      return JSON.parse(text);
-    } catch {
-      throw new Error(
-        `${describe(this.#store.kind, this.#object!.metadata)} does not hold valid JSON. Repair it by hand.`,
-      );
-    }
-  }
-
-  #data(): Record<string, string> {
-    const records = [...this.#records]
-      .filter(([, x]) => x.size > 0)
-      .map(([name, x]) => [name, Object.fromEntries(x)] as const);
-    const texts = { [documentKey]: this.#document, [recordsKey]: JSON.stringify(Object.fromEntries(records)) };
-    const encoding = isSecret(this.#store.kind) ? 'base64' : 'utf8';
-    return Object.fromEntries(
-      Object.entries(texts).flatMap(([key, text]) =>
-        text === undefined ? [] : [[key, Buffer.from(text).toString(encoding)]],
-      ),
-    );
+  /** The state object as the server has it. The cache is told if it is gone. */
+  async #reread(): Promise<AnyObject | undefined> {
+    const object = this.#object;
+    if (!object) return this.#store.find(this.#primary, this.#client, true);
+    const live = await this.#client.get(stateKindOf(object), object.metadata);
+    if (!live) this.#store.options.cache.observeDeletion(object.metadata, object.metadata.uid);
+    const owners = [this.#primary.metadata.uid, boundOwner(object)?.uid];
+    return live && owners.includes(boundOwner(live)?.uid) ? live : undefined;
   }
 
   async #write(): Promise<void> {
     if (this.#broken) throw this.#broken;
-    const {
-      kind,
-      options: { tracking, held },
-    } = this.#store;
-    const primary = this.#primary;
-    const data = this.#data();
-    const labels = tracking.labelsFor(primary, stateLabel);
+    this.#store.stateless.delete(this.#primary.metadata.uid);
     const object = this.#object;
-    if (!object) {
-      const key = this.#store.keysFor(primary)[0]!;
-      const metadata = {
-        ...key,
-        labels,
-        annotations: { [annotations.owner]: binding(primary, key) },
-        ownerReferences: [{ ...tracking.referenceTo(primary), blockOwnerDeletion: false }],
-        finalizers: held ? [tracking.finalizer] : undefined,
-      };
-      this.#object = await this.#client.create(kind, { metadata, data }).catch((error: unknown) => {
-        // Cleanup has to finish even where nothing more can be made.
-        const closing = hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
-        if (!closing || !primary.metadata.deletionTimestamp) throw error;
-        return undefined;
-      });
-      return;
-    }
-    const { resourceVersion, finalizers: before = [], labels: present } = object.metadata;
-    const finalizers = held ? finalizersWith(object, tracking, true) : before;
-    if (jsonEqual(data, object.data) && jsonEqual(finalizers, before) && jsonEqual({ ...present, ...labels }, present))
-      return;
+    if (!object) return this.#create(this.#store.kind);
+    const patch = this.#patchFor(object);
+    if (!patch) return;
     try {
-      this.#object = await this.#client.patch(kind, object.metadata, {
-        metadata: { resourceVersion, labels, finalizers },
-        data,
-      });
+      this.#object = await this.#client.patch(stateKindOf(object), object.metadata, patch);
     } catch (error) {
       if (!isStale(error)) throw error;
-      const live = await this.#store.find(primary, this.#client, true);
-      if (!live) this.#store.options.cache.observeDeletion(object.metadata, object.metadata.uid);
+      const live = await this.#reread();
+      const unchanged = live?.metadata.resourceVersion === object.metadata.resourceVersion;
       // Only someone else's change to the data is a real conflict.
-      if (live && (!jsonEqual(live.data, object.data) || live.metadata.resourceVersion === resourceVersion))
-        throw error;
+      if (live && (!jsonEqual(live.data, object.data) || unchanged)) throw error;
       this.#object = live;
       await this.#write();
     }
+  }
+
+  #ownerReference(): OwnerReference {
+    return { ...this.#store.options.tracking.referenceTo(this.#primary), blockOwnerDeletion: false };
+  }
+
+  async #create(kind: AnyKind): Promise<void> {
+    const { tracking, isHeld } = this.#store.options;
+    const primary = this.#primary;
+    const key = this.#store.keysFor(primary)[0]!;
+    const metadata = {
+      ...key,
+      labels: tracking.labelsFor(primary, stateLabel),
+      annotations: { [annotations.owner]: binding(primary, key) },
+      ownerReferences: [this.#ownerReference()],
+      finalizers: isHeld(this.#content) ? [tracking.finalizer] : undefined,
+    };
+    const data = stateData(this.#content, kind);
+    this.#object = await this.#client.create(kind, { metadata, data }).catch((error: unknown) => {
+      // Cleanup has to finish even where nothing more can be made.
+      const closing = hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
+      if (!closing || !primary.metadata.deletionTimestamp) throw error;
+      return undefined;
+    });
+  }
+
+  /** The merge patch that brings the state object up to date, if it needs one. */
+  #patchFor(object: AnyObject): Record<string, unknown> | undefined {
+    const { tracking, isHeld } = this.#store.options;
+    const { metadata } = object;
+    const data = stateData(this.#content, stateKindOf(object));
+    const labels = tracking.labelsFor(this.#primary, stateLabel);
+    const finalizers = finalizersWith(object, tracking, isHeld(this.#content));
+    const inherits = boundOwner(object)?.uid !== this.#primary.metadata.uid;
+    const attaches = !controllerOf(object) && metadata.resourceVersion === this.#attachable;
+    const current =
+      jsonEqual(data, object.data) &&
+      jsonEqual(finalizers, metadata.finalizers ?? []) &&
+      jsonEqual({ ...metadata.labels, ...labels }, metadata.labels);
+    if (current && !inherits && !attaches) return undefined;
+    return {
+      metadata: {
+        resourceVersion: metadata.resourceVersion,
+        labels,
+        finalizers,
+        annotations: { [annotations.owner]: binding(this.#primary, metadata), [inheritAnnotation]: null },
+        ownerReferences: attaches ? [...(metadata.ownerReferences ?? []), this.#ownerReference()] : undefined,
+      },
+      data,
+    };
   }
 }

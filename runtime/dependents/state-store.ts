@@ -1,13 +1,16 @@
 import { digest } from '../api/json.js';
-import type { AnyKind } from '../api/kind.js';
+import { describe, type AnyKind } from '../api/kind.js';
 import { safeName } from '../api/names.js';
 import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../api/object.js';
-import type { Cache } from '../cache/cache.js';
+import type { Cache, Change } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
 import type { ApiClient } from '../client/api-client.js';
 import { ignoreNotFound } from '../client/errors.js';
+import type { Logger } from '../telemetry/log.js';
 import { setFinalizer } from './finalizers.js';
-import { boundOwner, controllerOf, type Tracking } from './tracking.js';
+import { identityOf } from './restore.js';
+import { isEmptyState, readState, type StateContent } from './state-format.js';
+import { boundOwner, controllerOf, readBinding, type Tracking } from './tracking.js';
 
 /** The value of the dependent label on state objects. No dependent's name has a dot. */
 export const stateLabel = 'crdsmith.state';
@@ -21,24 +24,25 @@ export interface StateStoreOptions {
   readonly dependents: readonly (readonly string[])[];
   /** Where the state of a cluster-scoped primary lives. */
   readonly ownNamespace: string;
-  /** Whether state must outlive its primary's cleanup, and so carries the finalizer. */
-  readonly held: boolean;
+  /** Whether state with this content must last until its primary's cleanup is over, and so carries the finalizer. */
+  readonly isHeld: (content: StateContent) => boolean;
   /** Has a key looked at, whether or not there is a primary under it. */
   readonly visit: (key: string) => void;
+  readonly log: Logger;
 }
 
 /** Finds the ConfigMap or Secret that holds each primary's state, and lets go of it when it is no longer needed. */
 export class StateStore {
   readonly options: StateStoreOptions;
+  /** The uids of the primaries of which the server has said that they have no state, so that it is asked only once. */
+  readonly stateless: Set<string> = new Set();
   readonly #index = new TermIndex();
 
   constructor(options: StateStoreOptions) {
     this.options = options;
-    const { cache, tracking, primaries, visit } = options;
-    cache.onChange(({ key, after }) => {
-      const owner = after && tracking.isLabelled(after, [stateLabel]) ? boundOwner(after) : undefined;
-      this.#index.set(key, owner ? [owner.key] : []);
-      if (owner && this.#needsRelease(after!) && primaries.get(owner.key)?.metadata.uid !== owner.uid) visit(owner.key);
+    options.cache.onChange((change) => this.#changed(change));
+    options.primaries.onChange(({ before, after }) => {
+      if (before && before.metadata.uid !== after?.metadata.uid) this.stateless.delete(before.metadata.uid);
     });
   }
 
@@ -51,6 +55,19 @@ export class StateStore {
     return this.#index.has(key);
   }
 
+  /** The cached state objects under a primary's key: its own, and those of earlier primaries of that name. */
+  under(key: string): AnyObject[] {
+    return this.options.cache.getAll(this.#index.keys(key));
+  }
+
+  /** The key of the primary that a state object is for. A copy in another namespace is for its owner's namesake there. */
+  primaryKeyOf(object: AnyObject): string | undefined {
+    const { tracking, primaries } = this.options;
+    const recorded = tracking.isLabelled(object, [stateLabel]) ? readBinding(object) : undefined;
+    const namespace = primaries.spec.kind.namespaced ? object.metadata.namespace : undefined;
+    return recorded && keyOf({ name: parseKey(recorded.owner).name, namespace });
+  }
+
   /** Where a primary's state is made, and where it was under former names. The uid keeps it from a successor's. */
   keysFor({ metadata }: AnyObject): ObjectKey[] {
     return this.options.tracking.controllers.map((controller) => ({
@@ -59,13 +76,13 @@ export class StateStore {
     }));
   }
 
-  /** A primary's state object. The server is asked if `live` is set, or if the cache has none. */
+  /** A primary's state object. The server is asked if `live` is set, or if it may have one that the cache lacks. */
   async find(primary: AnyObject, client: ApiClient, live: boolean): Promise<AnyObject | undefined> {
     const { uid } = primary.metadata;
     const owned = (object: AnyObject | undefined): boolean => !!object && boundOwner(object)?.uid === uid;
-    const cached = this.options.cache.getAll(this.#index.keys(keyOf(primary.metadata))).find(owned);
-    if (cached && !live) return cached;
-    for (const key of cached ? [cached.metadata] : this.keysFor(primary)) {
+    const cached = this.under(keyOf(primary.metadata)).find(owned);
+    if (!live && (cached || this.stateless.has(uid))) return cached;
+    for (const key of cached ? [cached.metadata] : this.#placesOf(primary)) {
       const object = await client.get(this.kind, key);
       if (owned(object)) return object;
     }
@@ -73,24 +90,62 @@ export class StateStore {
   }
 
   /**
-   * Releases the state of primaries under this key whose cleanup is over. It comes after the primary's own finalizer
-   * is removed, so that cleanup never runs without its state, and it is repeated after a crash between the two.
+   * Takes the finalizer off the state under this key that no cleanup will need. It comes after the primary's own
+   * finalizer is removed, so that cleanup never runs without its state, and it is repeated after a crash between the two.
    */
   async sweep(key: string, client: ApiClient): Promise<void> {
-    const { cache, primaries, tracking } = this.options;
-    const inUse = (primary: AnyObject | undefined, uid: string): boolean =>
-      primary?.metadata.uid === uid && (!primary.metadata.deletionTimestamp || tracking.holds(primary));
-    for (const object of cache.getAll(this.#index.keys(key))) {
-      const { uid } = boundOwner(object)!;
-      if (!this.#needsRelease(object) || inUse(primaries.get(key), uid)) continue;
-      if (inUse(await client.get(primaries.spec.kind, parseKey(key)), uid)) continue;
-      // After an orphan deletion nothing else would ever delete it.
-      if (!controllerOf(object)) await client.delete(this.kind, object.metadata);
+    const { primaries, tracking, log } = this.options;
+    for (const object of this.under(key)) {
+      if (!this.#needsSweep(object) || this.#isNeeded(object, primaries.get(key))) continue;
+      if (this.#isNeeded(object, await client.get(primaries.spec.kind, parseKey(key)))) continue;
+      const left = !controllerOf(object) && !object.metadata.deletionTimestamp;
+      const title = describe(this.kind, object.metadata);
+      if (left && holdsNothing(object)) {
+        await client.delete(this.kind, object.metadata, { resourceVersion: object.metadata.resourceVersion });
+        log.info({ object: key }, `Deleted ${title}, which was empty and had no primary`);
+      } else if (left) log.info({ object: key }, `${title} has no primary. It is kept for the next one of that name.`);
       await setFinalizer(client, this.kind, object, tracking, false).catch(ignoreNotFound);
     }
   }
 
-  #needsRelease(object: AnyObject): boolean {
-    return this.options.tracking.holds(object) || (!controllerOf(object) && !object.metadata.deletionTimestamp);
+  #placesOf(primary: AnyObject): ObjectKey[] {
+    const keys = this.keysFor(primary);
+    const name = identityOf(primary, this.options.tracking)?.stateName;
+    return name && !keys.some((key) => key.name === name) ? [{ ...keys[0], name }, ...keys] : keys;
+  }
+
+  #needsSweep(object: AnyObject): boolean {
+    if (this.options.tracking.holds(object)) return true;
+    return !controllerOf(object) && !object.metadata.deletionTimestamp && holdsNothing(object);
+  }
+
+  /** Whether a primary uses a state object, or may be about to inherit it. */
+  #isNeeded(object: AnyObject, primary: AnyObject | undefined): boolean {
+    if (!primary) return false;
+    const own = boundOwner(object)?.uid === primary.metadata.uid;
+    if (!own && controllerOf(object)) return false;
+    if (primary.metadata.deletionTimestamp) return this.options.tracking.holds(primary);
+    return own || !object.metadata.deletionTimestamp;
+  }
+
+  #changed({ key, before, after }: Change): void {
+    const { primaries, tracking, visit } = this.options;
+    const filed = after && this.primaryKeyOf(after);
+    const [primaryKey = filed] = this.#index.set(key, filed ? [filed] : []);
+    const object = (after ?? before)!;
+    if (!primaryKey) return;
+    const primary = primaries.get(primaryKey);
+    const own = !!primary && boundOwner(object)?.uid === primary.metadata.uid;
+    // State that has no owner reference is for the primary to inherit or repair, and may be what it waits for.
+    if (!controllerOf(object) || (after && !own && tracking.holds(after))) visit(primaryKey);
+  }
+}
+
+/** Whether a state object is known to be empty. One that cannot be read may still be repaired by hand. */
+export function holdsNothing(object: AnyObject): boolean {
+  try {
+    return isEmptyState(readState(object));
+  } catch {
+    return false;
   }
 }

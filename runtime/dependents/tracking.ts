@@ -16,6 +16,9 @@ export const labels = {
 /** The annotations that the runtime puts on what it makes. */
 export const annotations = { owner: 'crdsmith/owner', key: 'crdsmith/key', hash: 'crdsmith/hash' } as const;
 
+/** The annotation with which a person chooses the state object that a primary is to inherit. */
+export const inheritAnnotation = 'crdsmith/inherit';
+
 /** A name, and those that it replaced. */
 export interface Named {
   readonly name: string;
@@ -33,17 +36,23 @@ export function storedNames({ name, formerly = [] }: Named): string[] {
   return [...new Set([name, ...formerly].map((each) => safeLabel(kebabCase(each), 50)))];
 }
 
-/** The owner that an object's annotation names, provided that the annotation was written for this very object. */
-export function boundOwner({ metadata }: AnyObject): Owner | undefined {
+/** What an object's owner annotation says, whether or not it was written for this very object. */
+export function readBinding({ metadata }: AnyObject): { uid: string; owner: string; object: string } | undefined {
   const text = metadata.annotations?.[annotations.owner];
   if (text === undefined) return undefined;
   try {
     const { uid, owner, object } = JSON.parse(text) as Record<string, unknown>;
-    const valid = object === keyOf(metadata) && typeof uid === 'string' && typeof owner === 'string';
-    return valid ? { key: owner, uid } : undefined;
+    const valid = typeof uid === 'string' && typeof owner === 'string' && typeof object === 'string';
+    return valid ? { uid, owner, object } : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** The owner that an object's annotation names, provided that the annotation was written for this very object. */
+export function boundOwner(object: AnyObject): Owner | undefined {
+  const recorded = readBinding(object);
+  return recorded?.object === keyOf(object.metadata) ? { key: recorded.owner, uid: recorded.uid } : undefined;
 }
 
 /** The annotation that binds an object to its owner. A copy under another name or namespace is not bound by it. */
@@ -60,10 +69,16 @@ export function controllerOf({ metadata }: AnyObject): Readonly<OwnerReference> 
 export class Tracking {
   readonly operators: readonly string[];
   readonly controllers: readonly string[];
-  /** The runtime's field manager, then its former ones. */
+  /** The runtime's field manager, then its former ones, then those of the operator that it replaces. */
   readonly managers: readonly string[];
-  /** The finalizer, then its former ones. */
+  /** The field managers of the operator that it replaces. */
+  readonly replacedManagers: readonly string[];
+  /** The finalizer, then its former ones, then those of the operator that it replaces. */
   readonly finalizers: readonly string[];
+  /** The finalizer, then its former ones. */
+  readonly ownFinalizers: readonly string[];
+  /** The annotation in which a primary says who it is, then its former names. */
+  readonly identityAnnotations: readonly string[];
   /** Selects what the operator has made, in all shards. */
   readonly selector: string;
   /** Selects what the operator has made in this shard. */
@@ -75,10 +90,13 @@ export class Tracking {
   constructor(operator: Named, topology: Topology, shardSelector?: string) {
     this.operators = storedNames(operator);
     this.controllers = storedNames(topology);
-    this.managers = this.operators.flatMap((x) => this.controllers.map((controller) => `${x}/${controller}`));
-    this.finalizers = this.operators.flatMap((x) =>
-      this.controllers.map((controller) => `${x}.crdsmith/${controller}`),
-    );
+    const joined = (separator: string): string[] =>
+      this.operators.flatMap((x) => this.controllers.map((controller) => x + separator + controller));
+    this.replacedManagers = topology.replaces?.fieldManagers ?? [];
+    this.managers = [...joined('/'), ...this.replacedManagers];
+    this.ownFinalizers = joined('.crdsmith/');
+    this.finalizers = [...this.ownFinalizers, ...(topology.replaces?.finalizers ?? [])];
+    this.identityAnnotations = this.ownFinalizers.map((name) => `${name}.identity`);
     this.selector = `${labels.operator} in (${this.operators.join(',')})`;
     this.shardSelector = allOf(this.selector, shardSelector)!;
     this.shardKeys = [...new Set(parseSelector(shardSelector).map(({ key }) => key))];

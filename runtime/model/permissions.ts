@@ -3,6 +3,7 @@ import { Event } from '../kinds/index.js';
 import { namespaceSelectorOf, type Namespaces } from './namespaces.js';
 import {
   escapesOwner,
+  formerStateKinds,
   reachesEverywhere,
   readsOnChange,
   stateKind,
@@ -55,6 +56,8 @@ function controllerPermissions(topology: Topology): Permission[] {
   for (const spec of Object.values(referrers)) grant(spec.kind, ['list', 'watch'], scopeOf(spec));
   const state = stateKind(topology);
   if (state) grant(state, ['get', 'list', 'watch', 'create', 'patch', 'delete'], kind.namespaced ? 'watched' : 'own');
+  for (const former of formerStateKinds(topology))
+    grant(former, ['get', 'list', 'patch', 'delete'], kind.namespaced ? 'watched' : 'own');
   grant(Event, ['create', 'patch'], kind.namespaced ? 'watched' : 'default');
 
   for (const { apiGroups, resources, verbs, resourceNames = [undefined], clusterWide } of topology.permissions ?? []) {

@@ -146,6 +146,15 @@ export function stateKind(topology: Topology): AnyKind | undefined {
   return topology.state || implied ? ConfigMap : undefined;
 }
 
+/** The other kinds that may hold state from an earlier version. A move to a Secret is the usual one, and needs no key. */
+export function formerStateKinds(topology: Topology): AnyKind[] {
+  const former = [
+    ...(topology.formerState === 'secret' ? [Secret] : []),
+    ...(topology.formerState === 'configMap' || topology.state === 'secret' ? [ConfigMap] : []),
+  ];
+  return former.filter((kind) => kind !== stateKind(topology));
+}
+
 /** The external dependents that depend on a dependent, directly or not. */
 export function externalsAfter({ dependents = {} }: Topology, name: string): string[] {
   const reached = new Set([name]);

@@ -22,6 +22,7 @@ interface Flags {
   logFormat?: LogFormat;
   concurrency?: number;
   reconcileTimeout?: number;
+  restoreWait?: number;
   resync?: number;
   retryInitial?: number;
   retryMax?: number;
@@ -92,6 +93,7 @@ export function addFlags(command: Command): Command {
   add('--log-format <format>', 'text on a terminal, otherwise json').choices(['json', 'text']);
   add('--concurrency <count>', 'reconciles at once, for each controller (16)', count);
   add('--reconcile-timeout <duration>', 'when a reconcile is aborted (5m)', duration);
+  add('--restore-wait <duration>', 'how long a restored primary waits for its state and secrets (20s)', duration);
   add('--resync <duration>', 'how often all primaries are reconciled (10h)', duration);
   add('--retry-initial <duration>', 'the first retry delay (250ms)', duration);
   add('--retry-max <duration>', 'the longest retry delay (5m)', duration);

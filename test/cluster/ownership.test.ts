@@ -192,7 +192,7 @@ describe.concurrent('beyond the namespace', () => {
     await operator.start();
     await t.vanishes(Widget, 'w');
     await eventually(async () => expect(await t.names(ConfigMap)).toEqual([]));
-    expect((await t.get(ClusterRole, t.namespace))?.metadata.labels).toBeUndefined();
+    expect((await t.get(ClusterRole, t.namespace))?.metadata.labels).toHaveProperty(['crdsmith/dependent'], 'role');
     expect([await t.names(Secret), await t.cluster.client.list(ConfigMap, { namespace: other })]).toMatchObject([
       ['w-near'],
       [{}],

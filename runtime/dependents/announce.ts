@@ -1,0 +1,9 @@
+import type { EventInput } from '../model/context.js';
+import type { Pass } from './pass.js';
+
+/** Says in the log, and in an Event on the primary, what the runtime has done or found. A dry run says nothing. */
+export function announce({ context, plan }: Pass, event: EventInput): void {
+  if (plan) return;
+  context.log[event.type === 'Warning' ? 'warn' : 'info'](event.message);
+  context.event(event);
+}

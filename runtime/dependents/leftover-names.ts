@@ -1,0 +1,58 @@
+import { field, isFields, type Fields } from '../api/json.js';
+import { isSecret } from '../api/kind.js';
+import { keyOf, type AnyObject, type DesiredMeta } from '../api/object.js';
+import { encodeStringData } from '../client/secrets.js';
+import { complete, defaultName, generatedPrefix, type Slot } from './manifest.js';
+import type { OwnedObjects } from './owned-objects.js';
+import type { Pass } from './pass.js';
+import { annotations, controllerOf, labels } from './tracking.js';
+
+/** `desired` with the values that `live` has in the same places. */
+function withValuesOf(desired: unknown, live: unknown): unknown {
+  if (Array.isArray(desired)) return desired.map((item, i) => withValuesOf(item, (live as unknown[] | undefined)?.[i]));
+  if (!isFields(desired)) return desired === undefined ? undefined : (live ?? desired);
+  return Object.fromEntries(Object.entries(desired).map(([key, x]) => [key, withValuesOf(x, field(live, key))]));
+}
+
+/**
+ * Whether an object was made for an earlier primary of this name. Only its hash tells, which covers its owner's name.
+ * A value that was made once is not the one that `desired()` has come up with now, so the object's own are tried too.
+ */
+function wasMadeFor(slot: Slot, desired: Fields, object: AnyObject): boolean {
+  const { name, labels: marks, annotations: notes } = object.metadata;
+  const primary = { ...slot.primary, metadata: { ...slot.primary.metadata, uid: marks![labels.ownerUid]! } };
+  const named = {
+    ...(isSecret(object) ? encodeStringData(desired) : desired),
+    metadata: { ...(desired.metadata as Fields), name },
+  };
+  return [named, withValuesOf(named, object) as Fields].some(
+    (each) => complete(each, { ...slot, primary }).metadata.annotations[annotations.hash] === notes?.[annotations.hash],
+  );
+}
+
+/**
+ * The name of an object that an earlier primary of this name left in a slot, where the runtime chose that name and
+ * would choose another today: a `generateName` suffix derives from the uid, and a default name from the dependent's.
+ */
+export function leftoverName(pass: Pass, objects: OwnedObjects, desired: Fields, slot: Slot): string | undefined {
+  const { name, generateName, namespace: given } = (desired.metadata ?? {}) as DesiredMeta;
+  if (name || slot.existing.length > 0) return undefined;
+  const { tracking, names, cache, spec } = objects;
+  const namespace = spec.kind.namespaced ? given || pass.primary.metadata.namespace : undefined;
+  if (generateName === undefined) {
+    return names
+      .slice(1)
+      .map((dependent) => defaultName({ ...slot, dependent }))
+      .find((each) => {
+        const object = cache.get(keyOf({ name: each, namespace }));
+        return !!object && !controllerOf(object) && tracking.isLabelled(object, names);
+      });
+  }
+  const uids = [pass.primary.metadata.uid, pass.restore?.formerUid ?? ''];
+  const candidates = objects.generated({ name: generatedPrefix(generateName), namespace });
+  const inSlot = candidates.filter((object) => objects.keyOf(object) === slot.key);
+  const found =
+    inSlot.find(({ metadata }) => uids.includes(metadata.labels![labels.ownerUid]!)) ??
+    inSlot.find((object) => wasMadeFor(slot, desired, object));
+  return found?.metadata.name;
+}

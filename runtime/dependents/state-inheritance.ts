@@ -1,0 +1,215 @@
+import { describe } from '../api/kind.js';
+import { keyOf, parseKey, type AnyObject } from '../api/object.js';
+import { ignoreNotFound } from '../client/errors.js';
+import { announce } from './announce.js';
+import { setFinalizer } from './finalizers.js';
+import { isCloneOf, type FormerOwners } from './former-owners.js';
+import type { FormerState } from './former-state.js';
+import type { Pass } from './pass.js';
+import { identityOf } from './restore.js';
+import { readState, recordsExternals, stateKindOf, type StateContent } from './state-format.js';
+import { holdsNothing, type StateStore } from './state-store.js';
+import { annotations, boundOwner, controllerOf, inheritAnnotation, labels, readBinding } from './tracking.js';
+
+/** What inheritance works with. */
+export interface InheritanceOptions {
+  readonly store: StateStore;
+  readonly formerState: FormerState;
+  readonly formerOwners: FormerOwners;
+  /** The dependents whose `onLost` asks to know of losses, under all their names in the cluster. */
+  readonly guarded: readonly string[];
+  /** Whether the reconciler has a `cleanup()`, which may act on what the document names. */
+  readonly hasCleanup: boolean;
+  readonly restoreWait: number;
+}
+
+/** Why a primary cannot be reconciled until its state is settled. */
+export interface StateHoldup {
+  readonly reason: 'Restoring' | 'StateUndecided';
+  readonly message: string;
+}
+
+const unwatchedPoll = 30_000;
+
+const titleOf = (object: AnyObject): string => describe(object, object.metadata);
+const isChosen = ({ metadata }: AnyObject): boolean => metadata.annotations?.[inheritAnnotation] === 'true';
+const howToChoose = `annotate it with ${inheritAnnotation}=true`;
+
+/** Gives a primary the state that an earlier one of its name left, after a restore or an orphan deletion. */
+export class StateInheritance {
+  readonly #options: InheritanceOptions;
+  readonly #reported = new WeakSet<AnyObject>();
+
+  constructor(options: InheritanceOptions) {
+    this.#options = options;
+  }
+
+  /** Call before anything reads the state. Until it returns nothing, none of the author's code may run. */
+  async settle(pass: Pass): Promise<StateHoldup | undefined> {
+    const { store } = this.#options;
+    const { uid, deletionTimestamp } = pass.primary.metadata;
+    const own = await pass.state.object();
+    const others = store.under(keyOf(pass.primary.metadata)).filter((x) => boundOwner(x)?.uid !== uid);
+    if (own) return this.#keep(pass, own, others);
+    if (others.length === 0 && store.stateless.has(uid)) return undefined;
+    const awaited = !!pass.restore?.mayHaveHadState && !deletionTimestamp;
+    let candidates = await this.#inheritable(pass, others);
+    // An earlier reconcile may have inherited one and got no answer, which the cache has learnt only now.
+    if (store.under(keyOf(pass.primary.metadata)).some((x) => boundOwner(x)?.uid === uid)) pass.supersede();
+    if (candidates.length === 0 && awaited && pass.restore!.wait > 0) {
+      pass.wakeWithin(pass.restore!.wait);
+      return { reason: 'Restoring', message: 'It was restored from a backup, and waits for its state to be restored' };
+    }
+    if (candidates.length === 0) candidates = await this.#search(pass);
+    if (candidates.length > 0) return this.#choose(pass, candidates);
+    const identity = identityOf(pass.primary, store.options.tracking);
+    if (identity?.state) {
+      const cause = identity.uid === uid ? 'has been deleted' : 'was not restored with it';
+      const message = `Its state, ${identity.state} ${identity.stateName}, ${cause}. It goes on with empty state.`;
+      announce(pass, { type: 'Warning', reason: 'StateMissing', message });
+    }
+    if (!pass.plan) store.stateless.add(uid);
+    return undefined;
+  }
+
+  /** Deals with a primary that has state, and with any that has been restored beside it. */
+  async #keep(pass: Pass, own: AnyObject, others: readonly AnyObject[]): Promise<undefined> {
+    if (pass.primary.metadata.deletionTimestamp) return;
+    const unowned = others.filter((x) => !controllerOf(x) && !this.#reported.has(x) && !holdsNothing(x));
+    const late = unowned.length > 0 ? await this.#inheritable(pass, unowned) : [];
+    const better = late.find(isChosen) ?? late.find((x) => late.length === 1 && this.#supersedes(pass, x, own));
+    if (better) {
+      await this.#setAside(pass, own);
+      return this.#inherit(pass, better);
+    }
+    for (const object of unowned) this.#reported.add(object);
+    for (const object of late) {
+      const found = `${titleOf(object)} holds the state of an earlier primary, and this one has its own`;
+      const message = `${found}. Both are kept. Delete the earlier one, or ${howToChoose} to use it.`;
+      announce(pass, { type: 'Warning', reason: 'StateNotInherited', message });
+    }
+    if (controllerOf(own) || own.metadata.deletionTimestamp) return;
+    // It has been restored, and its primary had never gone.
+    await pass.confirmPrimary();
+    await pass.state.takeOver(own, readState(own));
+  }
+
+  /** Whether state that arrived after its primary is plainly to be preferred to what that has stored meanwhile. */
+  #supersedes({ primary, restore }: Pass, late: AnyObject, own: AnyObject): boolean {
+    const { store, restoreWait } = this.#options;
+    const { uid } = readBinding(late)!;
+    const fresh = own.metadata.name === store.keysFor(primary)[0]!.name;
+    if (!fresh || (restore?.formerUid ?? uid) !== uid || this.#needsConsent(late)) return false;
+    const delay = Date.parse(late.metadata.creationTimestamp!) - Date.parse(primary.metadata.creationTimestamp!);
+    return holdsNothing(own) || (delay >= 0 && delay <= restoreWait && !recordsExternals(readState(own)));
+  }
+
+  /** Asks the server for what the cache cannot show: state of a former kind, and one that was restored just now. */
+  async #search(pass: Pass): Promise<AnyObject[]> {
+    const { store, formerState } = this.#options;
+    const restored = !!pass.restore?.mayHaveHadState;
+    const found = [
+      ...(await formerState.find(pass, restored)),
+      ...(restored ? await formerState.list(pass, store.kind, true) : []),
+    ].filter((object) => store.primaryKeyOf(object) === keyOf(pass.primary.metadata));
+    const own = found.find((object) => boundOwner(object)?.uid === pass.primary.metadata.uid);
+    return own ? [own] : this.#inheritable(pass, found);
+  }
+
+  /** Those of other primaries' state objects that this one may have, as the server has them now. */
+  async #inheritable(pass: Pass, objects: readonly AnyObject[]): Promise<AnyObject[]> {
+    const found: AnyObject[] = [];
+    for (const seen of objects) {
+      const object = await pass.client.get(stateKindOf(seen), seen.metadata);
+      // State that still has its owner reference was left by an ordinary deletion, and is about to be collected.
+      if (!object || controllerOf(object)) continue;
+      if (object.metadata.deletionTimestamp && !pass.primary.metadata.deletionTimestamp) continue;
+      const recorded = readBinding(object);
+      if (!recorded || parseKey(recorded.object).name !== object.metadata.name) continue;
+      const { uid, owner: key } = recorded;
+      const succeeds = key === keyOf(pass.primary.metadata) || isCloneOf(pass, key, uid) || isChosen(object);
+      if (succeeds || (await this.#isGone(pass, uid, key))) found.push(object);
+    }
+    return found;
+  }
+
+  /** A primary in a namespace that the operator may not read is taken to exist. */
+  async #isGone(pass: Pass, uid: string, key: string): Promise<boolean> {
+    const { store, formerOwners } = this.#options;
+    return store.options.primaries.covers(parseKey(key).namespace) && !(await formerOwners.find(pass, { uid, key }));
+  }
+
+  async #choose(pass: Pass, candidates: readonly AnyObject[]): Promise<StateHoldup | undefined> {
+    const chosen =
+      candidates.find(isChosen) ??
+      candidates.find((x) => candidates.length === 1 || readBinding(x)!.uid === pass.restore?.formerUid);
+    if (chosen && (isChosen(chosen) || !this.#needsConsent(chosen))) return this.#inherit(pass, chosen);
+    const message = chosen
+      ? `${titleOf(chosen)} is a copy of the state of ${readBinding(chosen)!.owner}, whose resources outside the ` +
+        `cluster it may name. Delete it to start afresh, or ${howToChoose} to take those over.`
+      : `Earlier primaries of this name left ${candidates.map(titleOf).join(' and ')}. To use one, ${howToChoose}.`;
+    // No watch tells of a change to state of a former kind.
+    if (candidates.some(({ kind }) => kind !== this.#options.store.kind.kind)) pass.wakeWithin(unwatchedPoll);
+    announce(pass, { type: 'Warning', reason: 'StateUndecided', message });
+    return { reason: 'StateUndecided', message };
+  }
+
+  /** Whether state was restored into another namespace, where using it could change or delete the original's resources. */
+  #needsConsent(object: AnyObject): boolean {
+    if (!this.#options.store.options.primaries.spec.kind.namespaced || boundOwner(object)) return false;
+    const content = readState(object);
+    return recordsExternals(content) || (this.#options.hasCleanup && content.document !== undefined);
+  }
+
+  async #inherit(pass: Pass, object: AnyObject): Promise<undefined> {
+    const { store } = this.#options;
+    const { uid, deletionTimestamp } = pass.primary.metadata;
+    const own = boundOwner(object)?.uid === uid;
+    const content = own ? readState(object) : this.#asRestored(readState(object));
+    // A namespace that is being deleted takes no new object, so a deleted primary uses its state where it is.
+    const moves = object.kind !== store.kind.kind && !deletionTimestamp && !pass.plan;
+    if (!deletionTimestamp) await pass.confirmPrimary();
+    await pass.state.takeOver(moves ? undefined : object, content);
+    if (moves) {
+      await pass.client.delete(stateKindOf(object), object.metadata);
+      await setFinalizer(pass.client, stateKindOf(object), object, store.options.tracking, false).catch(ignoreNotFound);
+      announce(pass, {
+        reason: 'StateMoved',
+        message: `Moved the state in ${titleOf(object)} to a ${store.kind.kind}`,
+      });
+    }
+    if (own) return;
+    pass.plan?.push({
+      action: 'update',
+      kind: object.kind,
+      object: keyOf(object.metadata),
+      fields: [{ path: 'owner' }],
+    });
+    announce(pass, { reason: 'StateInherited', message: `Inherited the state in ${titleOf(object)}` });
+  }
+
+  /** Marks the records of `onLost` dependents: what is missing now was left out of a backup, and deleted by nobody. */
+  #asRestored(content: StateContent): StateContent {
+    for (const name of this.#options.guarded) {
+      const records = content.records.get(name);
+      for (const [key, record] of records ?? []) records!.set(key, { ...record, restored: true });
+    }
+    return content;
+  }
+
+  /** Turns a primary's state into a plain child of it, which a person can still read. */
+  async #setAside(pass: Pass, own: AnyObject): Promise<void> {
+    const { tracking } = this.#options.store.options;
+    const { resourceVersion, finalizers = [] } = own.metadata;
+    await pass.client.patch(stateKindOf(own), own.metadata, {
+      metadata: {
+        resourceVersion,
+        labels: Object.fromEntries(Object.values(labels).map((name) => [name, null])),
+        annotations: { [annotations.owner]: null },
+        finalizers: finalizers.filter((name) => !tracking.finalizers.includes(name)),
+      },
+    });
+    const message = `${titleOf(own)} is no longer used, since earlier state has been restored. It goes with the primary.`;
+    announce(pass, { type: 'Warning', reason: 'StateSetAside', message });
+  }
+}
