@@ -1,15 +1,19 @@
 import { childPath } from '../api/diff.js';
 import { canonical, field, isEmpty, isFields, type Fields } from '../api/json.js';
 import type { AnyObject } from '../api/object.js';
+import { fieldsOf, hasChildren, listKeysOf, setAt, type FieldSet } from './field-set.js';
+import { contentOf } from './surplus.js';
 
-/** A desired field that our `managedFields` entry has lost. */
+/** A desired field that our `managedFields` entry has lost, or that looks so. */
 export interface Gap {
   /** For people, such as `spec.replicas`. */
   readonly path: string;
   /** The same place in `fieldsV1`. */
   readonly steps: readonly string[];
-  /** Whether the desired value is empty. Then the gap is drift only if `isTaken` says so. */
-  readonly empty: boolean;
+  /** What the object has there. */
+  readonly value: unknown;
+  /** Whether the place is still in our entry, and only its value is not the desired one. */
+  readonly owned: boolean;
 }
 
 /** A place in an object, as a chain that costs nothing until it is needed. */
@@ -19,14 +23,15 @@ interface Place {
   readonly step: string;
 }
 
-function gapAt(place: Place | undefined, empty: boolean): Gap {
-  if (!place) return { path: '', steps: [], empty };
-  const { path, steps } = gapAt(place.parent, empty);
+function gapAt(place: Place | undefined, value: unknown, owned = false): Gap {
+  if (!place) return { path: '', steps: [], value, owned };
+  const { path, steps } = gapAt(place.parent, value);
   const { label, step } = place;
   return {
     path: typeof label === 'number' ? `${path}[${label}]` : childPath(path, label),
     steps: [...steps, step],
-    empty,
+    value,
+    owned,
   };
 }
 
@@ -42,49 +47,43 @@ function contains(live: unknown, desired: unknown): boolean {
   return Array.isArray(live) && live.length === desired.length && desired.every((x, i) => contains(live[i], x));
 }
 
-function walkList(desired: readonly unknown[], owned: Fields, live: unknown, parent: Place, gaps: Gap[]): void {
-  const steps = new Map(
-    Object.keys(owned).flatMap((step) => (step === '.' ? [] : [[canonical(JSON.parse(step.slice(2))), step] as const])),
+function walkList(desired: readonly unknown[], owned: FieldSet, live: unknown, parent: Place, gaps: Gap[]): void {
+  const list = listKeysOf(owned);
+  if (!list) return;
+  const stored = Array.isArray(live) ? (live as unknown[]) : [];
+  const steps = Object.keys(owned).filter((step) => step !== '.');
+  const ownedAt = list.match(
+    desired,
+    steps.map((step): unknown => JSON.parse(step.slice(2))),
   );
-  const sample = [...steps.values()][0];
-  if (sample === undefined) return;
-  const names = sample.startsWith('k:') ? Object.keys(JSON.parse(sample.slice(2)) as Fields) : undefined;
-  const idOf = (item: unknown): string =>
-    canonical(names ? Object.fromEntries(names.map((name) => [name, field(item, name)])) : item);
-  const liveItems = new Map((Array.isArray(live) ? live : []).map((item) => [idOf(item), item as unknown]));
-  const ids = desired.map(idOf);
-  const unclaimed = new Set(steps.keys());
-  for (const id of ids) unclaimed.delete(id);
+  const storedAt = list.match(desired, stored);
   for (const [label, item] of desired.entries()) {
-    // An item that leaves a key to its default, such as a port's protocol, takes a key that no other item spells out.
-    const fits = (other: string): boolean => !!names && contains(JSON.parse(other), JSON.parse(ids[label]!));
-    const id = steps.has(ids[label]!) ? ids[label]! : [...unclaimed].find(fits);
-    if (id === undefined) {
-      gaps.push(gapAt({ parent, label, step: `${names ? 'k' : 'v'}:${ids[label]}` }, false));
-      continue;
-    }
-    unclaimed.delete(id);
-    const step = steps.get(id)!;
-    if (names) walkFields(item as Fields, owned[step] as Fields, liveItems.get(id), { parent, label, step }, gaps);
+    const step = steps[ownedAt[label]!];
+    const have = stored[storedAt[label]!];
+    if (step === undefined) gaps.push(gapAt({ parent, label, step: list.stepOf(item) }, have));
+    else if (isFields(item)) walk(item, owned[step], have, { parent, label, step }, gaps);
   }
+  // Moving an item takes nothing from its owner, but variables and init containers count in their order.
+  const order = storedAt.filter((index) => index >= 0);
+  if (isFields(desired[0]) && order.some((index, i) => index < order[i - 1]!)) gaps.push(gapAt(parent, order));
 }
 
-function walkFields(desired: Fields, owned: Fields, live: unknown, parent: Place | undefined, gaps: Gap[]): void {
+function walkFields(desired: Fields, owned: FieldSet, live: unknown, parent: Place | undefined, gaps: Gap[]): void {
   for (const [label, value] of Object.entries(desired)) {
     const step = `f:${label}`;
-    if (value !== undefined)
-      walk(value, owned[step] as Fields | undefined, field(live, label), { parent, label, step }, gaps);
+    if (value !== undefined) walk(value, owned[step], field(live, label), { parent, label, step }, gaps);
   }
 }
 
-function walk(desired: unknown, owned: Fields | undefined, live: unknown, place: Place, gaps: Gap[]): void {
+function walk(desired: unknown, owned: FieldSet | undefined, live: unknown, place: Place, gaps: Gap[]): void {
   if (typeof desired === 'object' && isEmpty(desired)) {
-    // The entry never lists an empty keyed list, so an explicit empty is also satisfied by an empty stored value.
-    if (!owned && !isEmpty(live)) gaps.push(gapAt(place, true));
+    // The entry never lists an empty keyed list, so for a list nothing is as good as empty. `emptyDir: {}` has to be there.
+    if (!owned && (!isEmpty(live) || (isFields(desired) && live === undefined))) gaps.push(gapAt(place, live));
   } else if (isFields(desired)) {
-    // A leaf is an atomic object that we own, or a map all of whose keys were taken from us. The value tells which.
-    if (!(owned && isEmpty(owned) && contains(live, desired))) walkFields(desired, owned ?? {}, live, place, gaps);
-  } else if (!owned) gaps.push(gapAt(place, false));
+    if (!owned || hasChildren(owned)) walkFields(desired, owned ?? {}, live, place, gaps);
+    // This is an object that we own whole, or a map all of whose keys were taken from us.
+    else if (!contains(live, desired)) gaps.push(gapAt(place, live, true));
+  } else if (!owned) gaps.push(gapAt(place, live));
   else if (Array.isArray(desired)) walkList(desired, owned, live, place, gaps);
 }
 
@@ -96,22 +95,22 @@ export function findGaps(desired: Fields, live: AnyObject, manager: string): Gap
   const entry = live.metadata.managedFields?.find(
     (x) => x.manager === manager && x.operation === 'Apply' && !x.subresource,
   );
-  const { labels, annotations, finalizers } = desired.metadata as Fields;
-  const tracked = { ...desired, apiVersion: undefined, kind: undefined, metadata: { labels, annotations, finalizers } };
   const gaps: Gap[] = [];
-  walkFields(tracked, (entry?.fieldsV1 ?? {}) as Fields, live, undefined, gaps);
+  walkFields(contentOf(desired), (entry?.fieldsV1 ?? {}) as FieldSet, live, undefined, gaps);
   return gaps;
 }
 
 /**
- * Whether, in an object read from the server, someone owns the whole value at a gap. Items that others have added to
- * a keyed list are theirs, and no apply of an empty list would remove them.
+ * Whether a gap in an object read from the server is only what a default or a webhook has made of a value that is
+ * still ours. If someone had taken a map's keys, they would own them, or the map would be empty.
  */
-export function isTaken({ metadata }: AnyObject, { steps }: Gap): boolean {
-  return !!metadata.managedFields?.some(({ fieldsV1 }) => {
-    const owned = steps.reduce<unknown>(field, fieldsV1);
-    return owned !== undefined && isEmpty(owned);
-  });
+export function isRewritten({ metadata }: AnyObject, { owned, steps, value }: Gap): boolean {
+  return owned && !isEmpty(value) && !hasChildren(setAt(fieldsOf(metadata.managedFields ?? []), steps));
+}
+
+/** A text that is equal for gaps at the same places with the same values. */
+export function describeGaps(gaps: readonly Gap[]): string[] {
+  return gaps.map(({ path, value }) => `${path}=${canonical(value)}`);
 }
 
 /** The manager that owns a place in an object read from the server, or else the last one to have written to it. */

@@ -2,17 +2,20 @@ import { append, sortedEntries } from '../api/collections.js';
 import { forEachConcurrently } from '../api/concurrency.js';
 import { combine, messageOf } from '../api/errors.js';
 import type { Fields } from '../api/json.js';
+import { isSecret } from '../api/kind.js';
 import { keyOf, type AnyObject } from '../api/object.js';
 import { hasCode, isStale } from '../client/errors.js';
+import { encodeStringData } from '../client/secrets.js';
 import type { AnyModel } from '../model/definition.js';
 import type { Dependent } from '../model/dependent.js';
 import { absent, type Absent, type Outcome } from '../model/outcome.js';
 import { isGuarded, reachesEverywhere, type KubernetesSpec } from '../model/topology.js';
 import type { Removal } from '../workflow/node.js';
 import { settleLoss, type DependentNode, type Loss } from './dependent-node.js';
+import { splitHandedOver } from './hand-over.js';
 import { leftoverName } from './leftover-names.js';
 import { LossGuard } from './loss-guard.js';
-import { complete, type Complete } from './manifest.js';
+import { complete } from './manifest.js';
 import { ObjectWriter, type Assignment } from './object-writer.js';
 import type { OwnedObjects } from './owned-objects.js';
 import { ownershipOf, ownershipOfOwned, type Ownership } from './ownership.js';
@@ -32,6 +35,8 @@ interface Finding {
 
 /** The findings of one reconcile, by namespace and name. */
 type Findings = Map<string, Finding | undefined>;
+
+type Completed = Pick<Assignment, 'manifest' | 'handedOver'>;
 
 const rounds = 4;
 
@@ -120,13 +125,13 @@ export class KubernetesNode implements DependentNode {
       const members = new Map<string, Member>();
       const errors: unknown[] = [];
       let stale = false;
-      await forEachConcurrently(manifests, async ([key, manifest]) => {
+      await forEachConcurrently(manifests, async ([key, { manifest, handedOver }]) => {
         if (lost?.has(key)) return;
         const id = keyOf(manifest.metadata);
         const current = known.get(id) ?? findings.get(id)?.object;
         try {
           const ownership = current && (findings.get(id)?.ownership ?? ownershipOfOwned(this.objects, current));
-          const assignment = { key, desired: wanted.get(key)!, manifest, current, ownership, awaited };
+          const assignment = { key, desired: wanted.get(key)!, manifest, handedOver, current, ownership, awaited };
           members.set(key, await this.#converge(pass, assignment));
           if (!pass.plan) findings.delete(id);
         } catch (error) {
@@ -211,20 +216,23 @@ export class KubernetesNode implements DependentNode {
     wanted: ReadonlyMap<string, object>,
     known: Map<string, AnyObject>,
     findings: Findings,
-  ): Map<string, Complete> {
+  ): Map<string, Completed> {
     const byKey = new Map<string, AnyObject[]>();
     for (const object of known.values()) append(byKey, this.#keyOf(object, findings), object);
-    const manifests = new Map<string, Complete>();
+    const manifests = new Map<string, Completed>();
     const keysById = new Map<string, string>();
+    const paths = this.#code!.handOver ? this.#code!.handOver(pass.primary, pass.context) : [];
     for (const [key, desired] of wanted) {
+      const whole = isSecret(this.spec.kind) ? encodeStringData(desired as Fields) : (desired as Fields);
+      const { kept, handedOver } = splitHandedOver(whole, paths);
       const slot = this.objects.slot(pass.primary, key, byKey.get(key) ?? []);
-      const leftover = leftoverName(pass, this.objects, desired as Fields, slot);
-      const manifest = complete(desired as Fields, leftover ? { ...slot, leftover } : slot);
+      const leftover = leftoverName(pass, this.objects, kept, slot);
+      const manifest = complete(kept, leftover ? { ...slot, leftover } : slot);
       const id = keyOf(manifest.metadata);
       if (keysById.has(id))
         throw new Error(`the keys "${keysById.get(id)}" and "${key}" both name ${this.objects.title(manifest)}`);
       keysById.set(id, key);
-      manifests.set(key, manifest);
+      manifests.set(key, { manifest, handedOver });
     }
     return manifests;
   }
@@ -236,10 +244,7 @@ export class KubernetesNode implements DependentNode {
     const title = this.objects.title(manifest);
     const finished = this.#guard && (await this.#guard.findFinished(pass, key, manifest));
     const object = finished ?? (await this.#writer.write(pass, assignment));
-    if (typeof object === 'string') {
-      pass.wakeWithin(deletionPoll);
-      return { title, value: undefined, readiness: object };
-    }
+    if (typeof object === 'string') return { title, value: undefined, readiness: object };
     if (!finished) await this.#guard?.remember(pass, key, object, object.metadata.uid !== current?.metadata.uid);
     const readiness = code.ready
       ? authorReadiness(await code.ready(object, primary, context))
@@ -251,11 +256,11 @@ export class KubernetesNode implements DependentNode {
   async #prune(
     pass: Pass,
     wanted: ReadonlyMap<string, object>,
-    manifests: ReadonlyMap<string, Complete>,
+    manifests: ReadonlyMap<string, Completed>,
     members: ReadonlyMap<string, Member>,
     known: ReadonlyMap<string, AnyObject>,
   ): Promise<void> {
-    const ids = new Set([...manifests.values()].map(({ metadata }) => keyOf(metadata)));
+    const ids = new Set([...manifests.values()].map(({ manifest }) => keyOf(manifest.metadata)));
     const replaced = (key: string): boolean => (pass.plan ? members.has(key) : members.get(key)?.value !== undefined);
     const unwanted = [...known].flatMap(([id, object]) => {
       const key = this.objects.keyOf(object);

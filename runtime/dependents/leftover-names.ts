@@ -1,7 +1,5 @@
 import { field, isFields, type Fields } from '../api/json.js';
-import { isSecret } from '../api/kind.js';
 import { keyOf, type AnyObject, type DesiredMeta } from '../api/object.js';
-import { encodeStringData } from '../client/secrets.js';
 import { complete, defaultName, generatedPrefix, type Slot } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
@@ -22,7 +20,7 @@ function wasMadeFor(slot: Slot, desired: Fields, object: AnyObject): boolean {
   const { name, labels: marks, annotations: notes } = object.metadata;
   const primary = { ...slot.primary, metadata: { ...slot.primary.metadata, uid: marks![labels.ownerUid]! } };
   const named = {
-    ...(isSecret(object) ? encodeStringData(desired) : desired),
+    ...desired,
     metadata: { ...(desired.metadata as Fields), name },
   };
   return [named, withValuesOf(named, object) as Fields].some(

@@ -6,6 +6,7 @@ import { matchesLabels, parseSelector } from '../api/selector.js';
 import { encodeStringData } from '../client/secrets.js';
 import { TerminalError } from '../model/outcome.js';
 import type { KubernetesSpec } from '../model/topology.js';
+import { withDistinctItems } from './duplicate-items.js';
 import { annotations, binding, type Tracking } from './tracking.js';
 
 /** A dependent's object, complete and ready to apply. */
@@ -90,7 +91,7 @@ export function complete(desired: Fields, slot: Slot): Complete {
     throw new TerminalError(`desired() must set labels that match the dependent's selector, ${spec.selector}`);
   }
   const object = {
-    ...(isSecret(spec.kind) ? encodeStringData(desired) : desired),
+    ...(isSecret(spec.kind) ? encodeStringData(desired) : withDistinctItems(desired, spec.kind)),
     apiVersion: spec.kind.apiVersion,
     kind: spec.kind.kind,
     status: undefined,
@@ -100,7 +101,7 @@ export function complete(desired: Fields, slot: Slot): Complete {
       namespace,
       labels,
       annotations: notes,
-      finalizers: given.finalizers?.length ? given.finalizers : undefined,
+      finalizers: given.finalizers?.length ? [...new Set(given.finalizers)] : undefined,
       ownerReferences: owners.length > 0 ? owners : undefined,
     },
   };

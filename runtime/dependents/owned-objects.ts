@@ -6,6 +6,7 @@ import { ignoreNotFound, isStale } from '../client/errors.js';
 import { reachesEverywhere, type KubernetesSpec } from '../model/topology.js';
 import { wakeBoth, type Wake } from '../relations/wake.js';
 import { announce } from './announce.js';
+import { Fights } from './fights.js';
 import type { FormerOwners } from './former-owners.js';
 import type { Slot } from './manifest.js';
 import { goneVersion, type Pass } from './pass.js';
@@ -34,6 +35,7 @@ export class OwnedObjects {
   readonly tracking: Tracking;
   readonly cache: Cache;
   readonly formerOwners: FormerOwners;
+  readonly fights: Fights = new Fights();
   readonly #index = new TermIndex();
   /** The objects without a controller whose names may have been generated, by what precedes the suffix. */
   readonly #generated = new TermIndex();
@@ -81,6 +83,11 @@ export class OwnedObjects {
     return { primary, dependent: this.names[0]!, key, spec: this.spec, tracking: this.tracking, existing };
   }
 
+  /** Identifies the creations of one object for one primary, which are a fight if someone keeps deleting it. */
+  creationId({ metadata }: AnyObject, object: ObjectKey): string {
+    return `${metadata.uid} ${keyOf(object)}`;
+  }
+
   title(object: { readonly metadata: { readonly name: string; readonly namespace?: string | undefined } }): string {
     return describe(this.spec.kind, object.metadata);
   }
@@ -113,7 +120,12 @@ export class OwnedObjects {
    * Deletes an object, or only takes our marks off it. Returns it if it is still terminating. Each write is tied to the
    * version whose ownership was checked, so an object that has just been orphaned or handed over is left alone.
    */
-  async discard(pass: Pass, object: AnyObject, action: 'delete' | 'release'): Promise<AnyObject | undefined> {
+  async discard(
+    pass: Pass,
+    object: AnyObject,
+    action: 'delete' | 'release',
+    propagationPolicy?: 'Orphan',
+  ): Promise<AnyObject | undefined> {
     const { primary, client, plan } = pass;
     const { kind } = this.spec;
     const { uid } = object.metadata;
@@ -125,7 +137,12 @@ export class OwnedObjects {
         const { metadata } = current;
         if (action === 'release')
           await client.patch(kind, metadata, trackingPatch(current, undefined, primary.metadata.uid, this.tracking)!);
-        else remains = await client.remove(kind, metadata, { resourceVersion: metadata.resourceVersion });
+        else
+          remains = await client.remove(kind, metadata, {
+            resourceVersion: metadata.resourceVersion,
+            propagationPolicy,
+          });
+        this.fights.forget(this.creationId(primary, object.metadata));
         pass.saw(this.name, remains ? versionOf(remains) : goneVersion(uid));
         const [reason, verb] =
           action === 'delete' ? ['DependentDeleted', 'Deleted'] : ['DependentReleased', 'Released'];

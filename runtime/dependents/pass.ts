@@ -16,6 +16,8 @@ export interface PlannedChange {
   readonly object: string;
   readonly fields: readonly FieldChange[];
   readonly restartsPods?: boolean;
+  /** What outlives a recreation, such as `Pods and claims`. */
+  readonly keeps?: string | undefined;
   /** What a write through `context.client` would have stored. The plan compares it with the live object. */
   readonly byClient?: { readonly kind: AnyKind; readonly object: AnyObject } | undefined;
 }

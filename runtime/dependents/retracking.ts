@@ -1,5 +1,5 @@
 import { jsonEqual, type Fields } from '../api/json.js';
-import type { AnyObject, ManagedFieldsEntry } from '../api/object.js';
+import type { AnyObject } from '../api/object.js';
 import type { Complete } from './manifest.js';
 import { annotations, labels, type Tracking } from './tracking.js';
 
@@ -43,29 +43,4 @@ export function trackingPatch(
 export function shardPatch({ metadata }: AnyObject, primary: AnyObject, tracking: Tracking): Fields | undefined {
   const patch = changes(tracking.shardKeys, metadata.labels, primary.metadata.labels);
   return patch && { metadata: { labels: patch } };
-}
-
-/** Whether a former field manager still holds applied fields, which would then stay when we stop setting them. */
-export function hasFormerManager({ metadata }: AnyObject, { managers }: Tracking): boolean {
-  return (
-    managers.length > 1 &&
-    !!metadata.managedFields?.some((x) => x.operation === 'Apply' && managers.indexOf(x.manager!) > 0)
-  );
-}
-
-function union(a: Fields, b: Fields): Fields {
-  const merged = { ...a };
-  for (const [key, value] of Object.entries(b)) merged[key] = union((a[key] ?? {}) as Fields, value as Fields);
-  return merged;
-}
-
-/** The `managedFields` of an object read from the server, with all our applied fields under the current manager. */
-export function renameManagers({ metadata }: AnyObject, { managers, manager }: Tracking): ManagedFieldsEntry[] {
-  const all = metadata.managedFields ?? [];
-  const ours = all.filter((x) => x.operation === 'Apply' && managers.includes(x.manager!));
-  const fieldsV1 = ours.reduce<Fields>((fields, entry) => union(fields, entry.fieldsV1 as Fields), {});
-  return [
-    ...all.filter((entry) => !ours.includes(entry)),
-    ...ours.slice(0, 1).map((x) => ({ ...x, manager, fieldsV1 })),
-  ];
 }

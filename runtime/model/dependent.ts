@@ -26,6 +26,12 @@ export abstract class Dependent<M extends Model, N extends DependentName<M>> {
   /** Whether the object needs no write. The default decides by field ownership, and is rarely worth replacing. */
   matches?(actual: Actual<M, N>, desired: Wanted<M, N>, primary: Primary<M>, context: Context<M>): Awaitable<boolean>;
 
+  /**
+   * The fields that someone else is to manage, such as `['spec.replicas']` under an autoscaler. What `desired()` gives
+   * for one is used only for a new object. From then on it keeps whatever value it has.
+   */
+  handOver?(primary: Primary<M>, context: Context<M>): readonly string[];
+
   /** Whether an object that is being deleted counts as gone already. By default it has to vanish. */
   deleted?(actual: Actual<M, N>, primary: Primary<M>, context: Context<M>): Awaitable<boolean>;
 }
@@ -44,6 +50,12 @@ export abstract class BulkDependent<M extends Model, N extends DependentName<M>>
 
   /** Whether the object needs no write. The default decides by field ownership, and is rarely worth replacing. */
   matches?(actual: Actual<M, N>, desired: Wanted<M, N>, primary: Primary<M>, context: Context<M>): Awaitable<boolean>;
+
+  /**
+   * The fields that someone else is to manage, such as `['spec.replicas']` under an autoscaler. What `desired()` gives
+   * for one is used only for a new object. From then on it keeps whatever value it has.
+   */
+  handOver?(primary: Primary<M>, context: Context<M>): readonly string[];
 
   /** Whether an object that is being deleted counts as gone already. By default it has to vanish. */
   deleted?(actual: Actual<M, N>, primary: Primary<M>, context: Context<M>): Awaitable<boolean>;

@@ -23,8 +23,8 @@ export function planText(plans: readonly PrimaryPlan[]): string {
   const sections = plans.flatMap(({ changes, held, note, error, ...primary }) => {
     const lines = [
       ...(note ? [`  ${note}`] : []),
-      ...changes.flatMap(({ action, dependent, kind, object: name, fields, restartsPods }) => [
-        `  ${signs[action]} ${action} ${kind} ${name}${dependent ? ` (${dependent})` : ''}${restartsPods ? ', which restarts Pods' : ''}`,
+      ...changes.flatMap(({ action, dependent, kind, object: name, fields, restartsPods, keeps }) => [
+        `  ${signs[action]} ${action} ${kind} ${name}${dependent ? ` (${dependent})` : ''}${restartsPods ? ', which restarts Pods' : ''}${keeps ? `, and keeps its ${keeps}` : ''}`,
         ...fields.map(fieldText),
       ]),
       ...held.map(({ dependent, state, reason }) => `  ? ${dependent} is ${state}: ${reason}`),

@@ -86,7 +86,7 @@ describe.concurrent('plan', () => {
     await operator.start().then(() => operator.settled());
     const after = await versions(t);
     const done = [...new Set([...before.keys(), ...after.keys()])]
-      .filter((id) => before.get(id) !== after.get(id) && !/^(WebPage|Site) /.test(id))
+      .filter((id) => before.get(id) !== after.get(id) && !/^(Event|WebPage|Site) /.test(id))
       .map((id) => `${!before.has(id) ? 'create' : after.has(id) ? 'update' : 'delete'} ${id}`);
     expect(changes.map(({ action, kind, object }) => `${action} ${kind} ${object}`).sort()).toEqual(done.sort());
     expect(done).toHaveLength(3);

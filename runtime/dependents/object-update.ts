@@ -1,0 +1,99 @@
+import { jsonEqual } from '../api/json.js';
+import { versionOf, type AnyObject } from '../api/object.js';
+import { hasCode, StaleViewError } from '../client/errors.js';
+import { DryRuns } from './dry-runs.js';
+import { appliedFields } from './field-managers.js';
+import { withPresentValues, type HandedOver } from './hand-over.js';
+import type { Complete } from './manifest.js';
+import type { OwnedObjects } from './owned-objects.js';
+import type { Pass } from './pass.js';
+import { UpdatePlanner, type InPlace, type OnlyAsNew } from './update-planner.js';
+
+const tries = 5;
+
+/** Whether two versions of an object differ in no more than their status, as far as their metadata tells. */
+function differOnlyInStatus({ metadata: a }: AnyObject, { metadata: b }: AnyObject): boolean {
+  if (a.uid !== b.uid || (a.resourceVersion !== b.resourceVersion && a.generation === undefined)) return false;
+  const parts = ['generation', 'labels', 'annotations', 'finalizers', 'ownerReferences', 'deletionTimestamp'] as const;
+  return a.resourceVersion === b.resourceVersion || parts.every((part) => jsonEqual(a[part], b[part]));
+}
+
+/** One update of one object. Each write is tied to the version that it was worked out for. */
+export class ObjectUpdate {
+  readonly dryRuns: DryRuns;
+  readonly #pass: Pass;
+  readonly #objects: OwnedObjects;
+  readonly #manifest: Complete;
+  readonly #current: AnyObject;
+  readonly #handedOver: readonly HandedOver[];
+  #live: Promise<AnyObject> | undefined;
+
+  constructor(
+    pass: Pass,
+    objects: OwnedObjects,
+    manifest: Complete,
+    current: AnyObject,
+    handedOver: readonly HandedOver[],
+  ) {
+    this.#pass = pass;
+    this.#objects = objects;
+    this.#manifest = withPresentValues(manifest, handedOver, current, appliedFields(current, objects.tracking));
+    this.#current = current;
+    this.#handedOver = handedOver;
+    this.dryRuns = new DryRuns(pass.client, objects.spec.kind, this.#manifest, current);
+  }
+
+  /** The object as the server has it, with every manager's fields. It throws if that is not the one we know. */
+  live(): Promise<AnyObject> {
+    return (this.#live ??= this.#reread(this.#current));
+  }
+
+  plan(): Promise<InPlace | OnlyAsNew> {
+    return new UpdatePlanner({
+      manifest: this.#manifest,
+      current: this.#current,
+      live: () => this.live(),
+      dryRuns: this.dryRuns,
+      tracking: this.#objects.tracking,
+      handedOver: this.#handedOver.map(({ steps }) => steps),
+    }).plan();
+  }
+
+  async carryOut({ patch }: InPlace): Promise<AnyObject> {
+    const { client } = this.#pass;
+    const { kind } = this.#objects.spec;
+    const { metadata } = this.#manifest;
+    let object = this.#live ? await this.#live : this.#current;
+    if (patch.length > 0) {
+      object = await this.#atVersionOf(object, ({ resourceVersion: value }) =>
+        client.patch(kind, metadata, [...patch, { op: 'replace', path: '/metadata/resourceVersion', value }]),
+      );
+    }
+    return this.#atVersionOf(object, ({ uid, resourceVersion }) =>
+      client.apply(kind, { ...this.#manifest, metadata: { ...metadata, uid, resourceVersion } }),
+    );
+  }
+
+  /** During a rollout the status changes faster than an update can be worked out again, and changes nothing about it. */
+  async #atVersionOf(
+    object: AnyObject,
+    write: (metadata: AnyObject['metadata']) => Promise<AnyObject>,
+  ): Promise<AnyObject> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const written = await write(object.metadata);
+        this.#pass.saw(this.#objects.name, versionOf(written));
+        return written;
+      } catch (error) {
+        if (!hasCode(error, 409) || attempt === tries || object.metadata.generation === undefined) throw error;
+        object = await this.#reread(object);
+      }
+    }
+  }
+
+  async #reread(known: AnyObject): Promise<AnyObject> {
+    const live = await this.#objects.reread(this.#pass, known);
+    if (live && differOnlyInStatus(known, live)) return live;
+    throw new StaleViewError(`${this.#objects.title(known)} keeps changing`);
+  }
+}

@@ -1,0 +1,78 @@
+import { messageOf } from '../api/errors.js';
+import { field, jsonEqual, type Fields } from '../api/json.js';
+import { groupOf } from '../api/kind.js';
+import type { AnyObject } from '../api/object.js';
+import { matchesLabels, requirementsOf, type LabelSelector } from '../api/selector.js';
+import type { KubernetesSpec } from '../model/topology.js';
+import { valueAt } from './field-set.js';
+import type { Complete } from './manifest.js';
+import { annotations } from './tracking.js';
+import type { OnlyAsNew } from './update-planner.js';
+
+/** What the deletion of an object takes with it for good, by its kind. */
+const dataKinds: ReadonlyMap<string, string> = new Map([
+  ['/PersistentVolumeClaim', 'its volume'],
+  ['/PersistentVolume', 'its data'],
+  ['/Namespace', 'all that is in it'],
+  ['apiextensions.k8s.io/CustomResourceDefinition', 'all objects of its kind'],
+  ['snapshot.storage.k8s.io/VolumeSnapshot', 'the snapshot'],
+  ['snapshot.storage.k8s.io/VolumeSnapshotContent', 'the snapshot'],
+]);
+
+/** The fields that cannot change, for a message. */
+export function fixedFields({ paths }: OnlyAsNew): string {
+  return paths.length > 3 ? `${paths.slice(0, 3).join(', ')} and ${paths.length - 3} more` : paths.join(', ');
+}
+
+/** Throws, with the way out, unless an object may be deleted and made again. */
+export function assertRecreatable(spec: KubernetesSpec, title: string, plan: OnlyAsNew): void {
+  const { refusal, blocked } = plan;
+  const changed = plan.paths.length > 0 ? ` What differs: ${fixedFields(plan)}.` : '';
+  const problem = refusal
+    ? `${messageOf(refusal)}.${changed}`
+    : `${title} keeps its ${fixedFields(plan)}, which desired() no longer sets and only a new object can be without.`;
+  const data = dataKinds.get(`${groupOf(spec.kind)}/${spec.kind.kind}`);
+  const fail = (advice: string): never => {
+    throw new Error(`${problem} ${advice}`, { cause: refusal });
+  };
+  if (data && !(spec.update === 'recreate' && spec.allowDataLoss)) {
+    const keys = `${spec.update === 'recreate' ? '' : '"update: recreate" and '}"allowDataLoss: true"`;
+    fail(`Change it back. Replacing it would delete ${data}; to allow that, set ${keys}.`);
+  }
+  if (spec.update !== 'recreate') fail('To have it replaced, set "update: recreate".');
+  if (blocked) fail(`It is not replaced, since a new one would be refused too: ${messageOf(blocked)}`);
+}
+
+/**
+ * What becomes of an object's Pods when it is replaced.
+ *
+ * - `adopted`: they are orphaned, with their claims, and the new StatefulSet takes them over.
+ * - `stoppedFirst`: its selector would not find them, so they are stopped first. Their claims stay.
+ * - `collected`: whatever the object owns is deleted with it.
+ */
+export function fateOfPods(object: AnyObject, manifest: Complete): 'adopted' | 'stoppedFirst' | 'collected' {
+  if (groupOf(object) !== 'apps' || object.kind !== 'StatefulSet') return 'collected';
+  const labels = valueAt(object, ['f:spec', 'f:template', 'f:metadata', 'f:labels']) as Record<string, string>;
+  // In the middle of a rollout some Pods have an older template's labels, and only the selector's are certain.
+  const rolledOut = field(object.status, 'currentRevision') === field(object.status, 'updateRevision');
+  const certain = rolledOut ? labels : (field(object.spec, 'selector') as LabelSelector).matchLabels;
+  const selector = field(manifest.spec, 'selector') as LabelSelector;
+  const same = jsonEqual(selector, field(object.spec, 'selector'));
+  return same || matchesLabels(requirementsOf(selector), certain) ? 'adopted' : 'stoppedFirst';
+}
+
+/** The merge patch that stops a StatefulSet's Pods and keeps their claims, if it is not so already. */
+export function stopPodsPatch({ spec, metadata }: AnyObject): Fields | undefined {
+  if (field(spec, 'replicas') === 0) return undefined;
+  return {
+    // Without its hash it is updated again, and so scaled back up, if the change is withdrawn half way.
+    metadata: { resourceVersion: metadata.resourceVersion, annotations: { [annotations.hash]: null } },
+    spec: { replicas: 0, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Retain' } },
+  };
+}
+
+/** Whether a StatefulSet that was scaled to zero may still have Pods. */
+export function hasPods({ status, metadata }: AnyObject): boolean {
+  const observed = field(status, 'observedGeneration') as number | undefined;
+  return !!field(status, 'replicas') || (observed !== undefined && observed < metadata.generation!);
+}
