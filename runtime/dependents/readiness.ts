@@ -16,6 +16,7 @@ interface ReportedCondition {
 interface Workload {
   spec: {
     replicas?: number;
+    paused?: boolean;
     updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
   };
   status: {
@@ -44,46 +45,85 @@ function count(have: number | undefined, want: number, what: string): string | u
   return (have ?? 0) < want ? `${have ?? 0} of ${want} ${what}` : undefined;
 }
 
+/** Counts the Pods that a scale-down has yet to remove. */
+function surplus({ spec: { replicas = 1 }, status }: Workload): string | undefined {
+  const extra = (status.replicas ?? 0) - replicas;
+  return extra > 0 ? `${extra} surplus replicas are still running` : undefined;
+}
+
+/** Says what a rollout waits for, if no controller is going to move it on. */
+function stalled(progress: string | undefined, { spec }: Workload): string | undefined {
+  if (progress && spec.paused) return `${progress}, and it is paused`;
+  const manual = progress && spec.updateStrategy?.type === 'OnDelete';
+  return manual ? `${progress}, and with OnDelete the old Pods have to be deleted` : progress;
+}
+
+/** It is judged only once its controller has reported on it, since a test cluster may have none. */
+function replicaSet(workload: Workload): Readiness {
+  const { spec, status, observed } = workload;
+  if (status.observedGeneration === undefined) return true;
+  if (!observed) return unobserved;
+  return surplus(workload) ?? count(status.availableReplicas, spec.replicas ?? 1, 'replicas are available') ?? true;
+}
+
 const rules: Record<string, (object: Workload) => Readiness> = {
-  'apps/Deployment': ({ spec: { replicas = 1 }, status, observed, condition }) => {
+  'apps/Deployment': (workload) => {
+    const { spec, status, observed, condition } = workload;
+    const { replicas = 1 } = spec;
     if (!observed) return unobserved;
     const progress = condition('Progressing');
     if (progress?.reason === 'ProgressDeadlineExceeded') return { failed: explain(progress, '') };
     const old = (status.replicas ?? 0) - (status.updatedReplicas ?? 0);
-    return (
+    const rollout =
       count(status.updatedReplicas, replicas, 'replicas are updated') ??
-      (old > 0 ? `${old} old replicas are still running` : undefined) ??
-      count(status.availableReplicas, replicas, 'replicas are available') ??
-      true
-    );
-  },
-  'apps/StatefulSet': ({ spec: { replicas = 1, updateStrategy }, status, observed }) => {
-    if (!observed) return unobserved;
-    const rolled = updateStrategy?.type === 'OnDelete' ? 0 : replicas - (updateStrategy?.rollingUpdate?.partition ?? 0);
+      (old > 0 ? `${old} old replicas are still running` : undefined);
     return (
-      count(status.updatedReplicas, rolled, 'replicas are updated') ??
+      stalled(rollout, workload) ??
+      surplus(workload) ??
       count(status.availableReplicas, replicas, 'replicas are available') ??
       true
     );
   },
-  'apps/DaemonSet': ({ spec: { updateStrategy }, status, observed }) => {
+  // The revisions in its status are no guide: with OnDelete, `currentRevision` may never catch up.
+  'apps/StatefulSet': (workload) => {
+    const { spec, status, observed } = workload;
+    const { replicas = 1, updateStrategy } = spec;
+    if (!observed) return unobserved;
+    const rolled = replicas - (updateStrategy?.rollingUpdate?.partition ?? 0);
+    return (
+      stalled(count(status.updatedReplicas, rolled, 'replicas are updated'), workload) ??
+      surplus(workload) ??
+      count(status.availableReplicas, replicas, 'replicas are available') ??
+      true
+    );
+  },
+  'apps/DaemonSet': (workload) => {
+    const { status, observed } = workload;
     if (!observed) return unobserved;
     const nodes = status.desiredNumberScheduled ?? 0;
     return (
-      count(status.updatedNumberScheduled, updateStrategy?.type === 'OnDelete' ? 0 : nodes, 'Pods are updated') ??
+      stalled(count(status.updatedNumberScheduled, nodes, 'Pods are updated'), workload) ??
       count(status.numberAvailable, nodes, 'Pods are available') ??
       true
     );
   },
+  'apps/ReplicaSet': replicaSet,
+  '/ReplicationController': replicaSet,
   'batch/Job': ({ condition }) => {
     if (condition('Failed')?.status === 'True') return { failed: explain(condition('Failed'), 'it has failed') };
     return condition('Complete')?.status === 'True' || 'it has not completed';
   },
-  '/Pod': ({ status, condition }) => {
+  '/Pod': ({ status, observed, condition }) => {
     if (status.phase === 'Failed') return { failed: status.message || 'it has failed' };
-    if (status.phase === 'Succeeded' || condition('Ready')?.status === 'True') return true;
+    if (status.phase === 'Succeeded') return true;
+    // Only newer kubelets say which generation they have seen.
+    if (status.observedGeneration !== undefined && !observed) return unobserved;
+    if (condition('Ready')?.status === 'True') return true;
     return explain(condition('Ready'), `it is ${status.phase ?? 'Pending'}`);
   },
+  // A claim may stay Pending until a Pod uses it, and that Pod may depend on the claim.
+  '/PersistentVolumeClaim': ({ status }) => status.phase !== 'Lost' || { failed: 'its volume is lost' },
+  '/PersistentVolume': ({ status }) => status.phase !== 'Failed' || { failed: status.message || 'it has failed' },
   'apiextensions.k8s.io/CustomResourceDefinition': ({ condition }) =>
     condition('Established')?.status === 'True' || 'it is not established',
 };

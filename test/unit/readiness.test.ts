@@ -4,6 +4,8 @@ import { readinessOf } from '../../runtime/dependents/readiness.js';
 const condition = (type: string, status = 'True', rest: object = {}) => ({ conditions: [{ type, status, ...rest }] });
 const rolled = { observedGeneration: 2, replicas: 2, updatedReplicas: 2, availableReplicas: 2 };
 const daemons = { observedGeneration: 2, desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 3 };
+const onDelete = { updateStrategy: { type: 'OnDelete' } };
+const byHand = ', and with OnDelete the old Pods have to be deleted';
 const unobserved = 'its latest change has not been acted on yet';
 
 test.for<[type: string, status: object | undefined, expected: unknown, spec?: object]>([
@@ -25,7 +27,26 @@ test.for<[type: string, status: object | undefined, expected: unknown, spec?: ob
     true,
     { updateStrategy: { rollingUpdate: { partition: 1 } } },
   ],
-  ['apps/v1 StatefulSet', { ...rolled, updatedReplicas: 0 }, true, { updateStrategy: { type: 'OnDelete' } }],
+  ['apps/v1 StatefulSet', { ...rolled, updatedReplicas: undefined }, `0 of 2 replicas are updated${byHand}`, onDelete],
+  ['apps/v1 StatefulSet', { ...rolled, currentRevision: 'a', updateRevision: 'b' }, true, onDelete],
+  ['apps/v1 StatefulSet', { ...rolled, replicas: 3 }, '1 surplus replicas are still running'],
+  ['apps/v1 Deployment', rolled, '2 surplus replicas are still running', { replicas: 0 }],
+  ['apps/v1 Deployment', rolled, true, { paused: true }],
+  [
+    'apps/v1 Deployment',
+    { ...rolled, updatedReplicas: 0 },
+    '0 of 2 replicas are updated, and it is paused',
+    { paused: true },
+  ],
+  ['apps/v1 DaemonSet', { ...daemons, updatedNumberScheduled: 1 }, `1 of 3 Pods are updated${byHand}`, onDelete],
+  ['apps/v1 ReplicaSet', rolled, true],
+  ['apps/v1 ReplicaSet', { ...rolled, availableReplicas: 1 }, '1 of 2 replicas are available'],
+  ['v1 ReplicationController', { ...rolled, observedGeneration: 1 }, unobserved],
+  ['v1 Pod', { phase: 'Running', observedGeneration: 1, ...condition('Ready') }, unobserved],
+  ['v1 Pod', { phase: 'Running', ...condition('Ready') }, true],
+  ['v1 PersistentVolumeClaim', { phase: 'Pending' }, true],
+  ['v1 PersistentVolumeClaim', { phase: 'Lost' }, { failed: 'its volume is lost' }],
+  ['v1 PersistentVolume', { phase: 'Failed', message: 'no recycler' }, { failed: 'no recycler' }],
   ['apps/v1 DaemonSet', daemons, true],
   ['apps/v1 DaemonSet', { ...daemons, numberAvailable: 2 }, '2 of 3 Pods are available'],
   ['batch/v1 Job', condition('Complete'), true],
