@@ -1,4 +1,5 @@
-import type { Defaults, StatusSpec } from '../../runtime/model/topology.js';
+import { fitCondition, fits } from '../../runtime/controller/condition-bounds.js';
+import type { Defaults, StatusSpec, TextBounds } from '../../runtime/model/topology.js';
 import { elementOf, propertyOf, type Schema } from '../input/crd.js';
 import type { ResolvedKind } from './project.js';
 
@@ -30,9 +31,10 @@ function defaultsOf(schema: Schema | undefined): Defaults | undefined {
     return defaults ? [[key, defaults] as const] : [];
   });
   const each = defaultsOf(elementOf(schema));
-  if (schema.default === undefined && properties.length === 0 && !each) return undefined;
+  if (schema.default === undefined && !schema.nullable && properties.length === 0 && !each) return undefined;
   return {
     default: schema.default,
+    nullable: schema.nullable || undefined,
     properties: properties.length > 0 ? Object.fromEntries(properties) : undefined,
     each,
   };
@@ -55,6 +57,38 @@ function conditionFieldsOf(status: Schema | undefined): string[] | undefined {
   return has('type') && has('status') && fillable ? standard.filter(has) : undefined;
 }
 
+function boundsOf(item: Schema | undefined, key: string): TextBounds | undefined {
+  const { minLength, maxLength, pattern, enum: values, format } = propertyOf(item, key) ?? {};
+  const bounds = { minLength, maxLength, pattern, enum: values, format: format === 'date' ? format : undefined };
+  const required = item?.required?.includes(key) || undefined;
+  return Object.values(bounds).some((x) => x !== undefined) ? { required, ...bounds } : undefined;
+}
+
+/** The bounds within which the runtime has to word a condition. */
+function conditionBoundsOf(item: Schema | undefined): StatusSpec['conditionBounds'] {
+  const entries = ['status', 'reason', 'message', 'lastTransitionTime'].flatMap((key) => {
+    const bounds = boundsOf(item, key);
+    const usual = key === 'status' && ['True', 'False'].every((x) => fits(x, bounds));
+    return bounds && !usual ? [[key, bounds] as const] : [];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** Whether the runtime can word its `Ready` so that the schema accepts it. Its reasons are no closed set. */
+function allowsReady(item: Schema | undefined): boolean {
+  const samples = [
+    { status: 'True', reason: 'Reconciled', message: '' },
+    { status: 'False', reason: 'ReconcileFailed', message: 'it: failed' },
+  ].map((x) =>
+    fitCondition({ type: 'Ready', ...x, lastTransitionTime: '2020-01-01T00:00:00Z' }, conditionBoundsOf(item)),
+  );
+  const fields = samples.flatMap((sample) => Object.entries(sample));
+  return (
+    !propertyOf(item, 'reason')?.enum &&
+    fields.every(([key, text]) => typeof text !== 'string' || fits(text, boundsOf(item, key)))
+  );
+}
+
 /** What a kind's schema lets the runtime write to its status. `reports` says whether this controller is the one to. */
 export function statusSpecOf(kind: ResolvedKind, reports: boolean): StatusSpec | undefined {
   const root = kind.version?.schema;
@@ -67,15 +101,16 @@ export function statusSpecOf(kind: ResolvedKind, reports: boolean): StatusSpec |
   // Without the subresource each status write raises the generation, which could then never be caught up with.
   if (!kind.statusSubresource && item?.required?.includes('observedGeneration')) conditionFields = undefined;
   if (!kind.statusSubresource) conditionFields = conditionFields?.filter((key) => key !== 'observedGeneration');
-  const allowsReady = (propertyOf(item, 'type')?.enum?.includes('Ready') ?? true) && !propertyOf(item, 'reason')?.enum;
   const hasGeneration =
     propertyOf(status, 'observedGeneration')?.type === 'integer' || isOpen(status, 'observedGeneration');
   const required = status?.required?.filter((key) => propertyOf(status, key)?.default === undefined);
-  const defaults = defaultsOf(status && { ...status, default: undefined });
+  const defaults = defaultsOf(status && { ...status, default: undefined, nullable: undefined });
   const spec: StatusSpec = {
     observedGeneration: (reports && !!kind.statusSubresource && hasGeneration) || undefined,
-    ready: (reports && !!conditionFields && allowsReady) || undefined,
+    ready: (reports && !!conditionFields && allowsReady(item)) || undefined,
     conditionFields,
+    conditionBounds: conditionFields && conditionBoundsOf(item),
+    maxConditions: conditionFields && propertyOf(status, 'conditions')?.maxItems,
     required: required?.length ? required : undefined,
     defaults,
   };

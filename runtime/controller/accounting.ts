@@ -1,9 +1,16 @@
 import { messageOf } from '../api/errors.js';
 import { keyOf } from '../api/object.js';
+import type { ReconcileResult } from '../telemetry/metrics.js';
 import { noteLimit, type ReconcileNote } from './history.js';
 import type { ReconcilePass } from './reconcile-pass.js';
 import type { Ending } from './reconciliation.js';
 import { noteOf, type Trigger } from './triggers.js';
+
+function resultOf({ error, retry, superseded, after }: Ending): ReconcileResult {
+  if (error) return 'error';
+  if (retry) return superseded ? 'superseded' : 'interrupted';
+  return after === undefined ? 'success' : 'requeue_after';
+}
 
 /** Puts a reconcile that has ended into the metrics and the history, and looks for a hot loop. */
 export async function account(
@@ -14,19 +21,17 @@ export async function account(
 ): Promise<void> {
   const { assembly, journal, primary } = pass;
   const { host, loops, topology } = assembly;
-  const { error, outcomes, retry, after, waiting } = ending;
-  host.metrics.reconciled(
-    topology.name,
-    error ? 'error' : after === undefined ? 'success' : 'requeue_after',
-    durationMs,
-    !retry,
-  );
+  const { error, outcomes, retry, waiting } = ending;
+  const result = resultOf(ending);
+  host.metrics.reconciled(topology.name, result, durationMs, !retry);
+  if (error && pass.interruption === 'timeout') host.metrics.timedOut(topology.name);
   const mayRemain = (name: string): boolean =>
     !!primary.metadata.deletionTimestamp &&
     topology.cleanup !== 'ordered' &&
     assembly.nodes.some((node) => node.name === name && !node.spec.external);
   const note: ReconcileNote = {
     id: pass.id,
+    result,
     startedAt: Date.now() - Math.round(durationMs),
     durationMs: Math.round(durationMs),
     triggers: triggers.slice(0, noteLimit).map(noteOf),

@@ -1,4 +1,4 @@
-import type { AnyKind } from '../api/kind.js';
+import { isSecret, type AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import { allOf } from '../api/selector.js';
 import type { Cache, CacheSpec } from '../cache/cache.js';
@@ -18,6 +18,7 @@ import type { Index } from '../model/context.js';
 import type { AnyModel, ControllerDefinition } from '../model/definition.js';
 import type { Dependent, ExternalDependent } from '../model/dependent.js';
 import type { ManyReferenceMapper, ReferrerMapper } from '../model/mappers.js';
+import { checkInterval } from '../model/numbers.js';
 import type { Reconciler } from '../model/reconciler.js';
 import {
   externalsAfter,
@@ -36,8 +37,10 @@ import { Reference } from '../relations/reference.js';
 import { Referrers } from '../relations/referrers.js';
 import type { Wake } from '../relations/wake.js';
 import type { Logger } from '../telemetry/log.js';
+import { RepeatLog } from '../telemetry/repeats.js';
 import type { Host } from './host.js';
 import { LoopWatch } from './loop-watch.js';
+import { Troubles } from './troubles.js';
 
 /** How the parts of a controller reach its queue. */
 export interface Wakers {
@@ -54,8 +57,12 @@ export class Assembly {
   readonly log: Logger;
   readonly client: ApiClient;
   readonly loops: LoopWatch;
+  readonly repeats: RepeatLog;
+  readonly troubles: Troubles = new Troubles();
   readonly primaries: Cache;
   readonly nodes: readonly DependentNode[];
+  /** The instance of each dependent's class. */
+  readonly code = new Map<string, unknown>();
   readonly references = new Map<string, Reference>();
   readonly referrers = new Map<string, Referrers>();
   readonly indexes = new Map<Index<unknown>, (term: string) => AnyObject[]>();
@@ -79,6 +86,7 @@ export class Assembly {
     this.reconciler = new parts.reconciler();
     this.tracking = new Tracking(host.operator, topology, host.shardSelector);
     this.log = host.log.child({ controller: topology.name });
+    this.repeats = new RepeatLog(this.log);
     this.client = host.client.with({ fieldManager: this.tracking.manager });
     this.loops = new LoopWatch(this.log, this.client, this.tracking.managers);
     this.needsFinalizer =
@@ -92,7 +100,10 @@ export class Assembly {
     this.#formerOwners = new FormerOwners(primaries);
     this.restoreWait = host.overrides.restoreWait ?? defaultRestoreWait;
 
-    for (const [name, spec] of Object.entries(references)) {
+    // An index reads every object whole, so the Secrets under one cannot be read only when a primary names them.
+    const indexesSecrets = !isSecret(kind) && indexes.some((index) => isSecret(index.kind));
+    for (const [name, declared] of Object.entries(references)) {
+      const spec = indexesSecrets && readsOnChange(declared) ? { ...declared, cache: 'full' as const } : declared;
       const metadataOnly = spec.cache === 'metadata' || readsOnChange(spec);
       const cache = spec.cache === 'none' ? undefined : this.#relationCache(spec, { metadataOnly });
       const mapper = parts.mappers![name] as ManyReferenceMapper<AnyObject>;
@@ -154,6 +165,12 @@ export class Assembly {
   #node(name: string, spec: DependentSpec): DependentNode {
     const Code = this.#parts.dependents?.[name];
     const code: unknown = Code && new Code();
+    this.code.set(name, code);
+    if (spec.external && code)
+      checkInterval(
+        `The pollInterval of ${this.topology.name}'s ${name}`,
+        (code as ExternalDependent<AnyModel, string>).pollInterval,
+      );
     if (spec.external)
       return new ExternalNode(
         name,

@@ -66,6 +66,7 @@ export function createContext(pass: ReconcilePass): ReconcilerContext<AnyModel> 
     workflow: (values = {}) => pass.runWorkflow(values).then((outcomes) => Object.fromEntries(outcomes)),
     async lost(dependent) {
       const lost = await nodes.find((node) => node.name === dependent)?.findLost(pass);
+      if (lost) pass.losses.set(dependent, lost);
       return !!lost?.size;
     },
   };

@@ -14,7 +14,10 @@ import { ReconcilePass } from './reconcile-pass.js';
 import { reconcile, type Ending } from './reconciliation.js';
 import { settingsFor, type Settings } from './settings.js';
 import { runSource } from './sources.js';
-import { isPaused, passes, type Trigger } from './triggers.js';
+import { isPaused, passes, summaryOf, type Trigger } from './triggers.js';
+
+/** How many reconciles in a row may be superseded before that is worth a warning. */
+const supersededLimit = 10;
 
 /** Turns changes into reconciles, for one kind of primary. */
 export class Controller {
@@ -81,6 +84,7 @@ export class Controller {
     clearInterval(this.#resync);
     this.#startSources = undefined;
     this.#term?.abort();
+    this.assembly.repeats.flush();
   }
 
   /** Aborts the reconciles in progress. */
@@ -92,6 +96,7 @@ export class Controller {
   async close(): Promise<void> {
     this.standBy();
     await Promise.all([this.queue.close(), this.#sourcesEnded]);
+    this.assembly.repeats.flush();
   }
 
   #runSources(signal: AbortSignal): Promise<unknown> {
@@ -134,14 +139,17 @@ export class Controller {
       this.#parked.delete(key);
       this.#passes.get(key)?.interrupt('gone');
       host.history.forget(this.name, before.metadata.uid);
+      this.assembly.troubles.forget(before.metadata.uid);
       host.events.forget(before.metadata.uid);
     }
     const filters = reconciler.options.filters ?? [generationChanged];
     const held = (object: AnyObject | undefined): boolean =>
       !!object?.metadata.finalizers?.includes(tracking.finalizer);
     // Whoever strips our finalizer, as `kubectl replace` does, would otherwise switch cleanup off unnoticed.
-    if (after && (passes(change, filters) || (held(before) && !held(after)))) {
-      this.#trigger(key, { change }, change.initial ? 'backlog' : 'fresh');
+    const passed = passes(change, filters) || (held(before) && !held(after));
+    // Cleanup may wait for anything on its primary, and no edit but one of the spec raises the generation.
+    if (after && (passed || after.metadata.deletionTimestamp)) {
+      this.#trigger(key, { change: summaryOf(change), unfiltered: !passed }, change.initial ? 'backlog' : 'fresh');
     }
     const { labelSelector, fieldSelector } = reconciler.options;
     if (!after && held(before) && !before!.metadata.deletionTimestamp && (labelSelector || fieldSelector)) {
@@ -158,7 +166,7 @@ export class Controller {
     const filter = reconciler.options.relationFilters?.[relation];
     if (!primaries.get(key) || (filter && !passes(change, [filter]))) return;
     if (change.initial && this.#triggers.has(key)) return;
-    this.#trigger(key, { relation, change }, change.initial ? 'backlog' : 'fresh');
+    this.#trigger(key, { relation, change: summaryOf(change) }, change.initial ? 'backlog' : 'fresh');
   }
 
   /** Has every primary reconciled, after any fresh changes. */
@@ -177,7 +185,7 @@ export class Controller {
   }
 
   async #work(key: string, turn: Turn): Promise<Verdict> {
-    const { primaries, state, client, topology, host, log } = this.assembly;
+    const { primaries, state, client, topology, host, repeats } = this.assembly;
     const target = parseKey(key);
     const filled = (): boolean => {
       const ready = this.assembly.ready(target.namespace);
@@ -191,13 +199,13 @@ export class Controller {
       // The failure may have been a write that landed without an answer, of which the cache knows nothing yet.
       if (turn.attempt > 0) await client.get(topology.kind, target);
     } catch (error) {
-      if (!this.#term?.signal.aborted) log.warn({ object: key }, messageOf(error));
+      if (!this.#term?.signal.aborted) repeats.write('warn', { object: key }, messageOf(error));
       return { retry: true };
     }
     if (this.#term?.signal.aborted) return { retry: true };
     if (!filled()) return {};
     const primary = primaries.get(key);
-    const triggers = this.#triggers.get(key) ?? [{ cause: turn.attempt > 0 ? 'retry' : 'requeue' }];
+    const triggers = this.#triggers.get(key) ?? [{ cause: turn.retries > 0 ? 'retry' : 'requeue' }];
     this.#triggers.delete(key);
     // A visit for the sake of state, added during the sweep, must not be absorbed.
     if (primary && !primary.metadata.deletionTimestamp && !state) turn.begin();
@@ -207,23 +215,18 @@ export class Controller {
 
   async #reconcile(key: string, primary: AnyObject, triggers: Trigger[], turn: Turn): Promise<Verdict> {
     const pass = new ReconcilePass(this.assembly, primary, turn.attempt, false);
-    const { timeout } = this.settings;
-    const deadline = setTimeout(
-      () => {
-        pass.log.warn(`Aborting the reconcile after ${timeout / 1000} s. The next one waits until it returns.`);
-        pass.interrupt('timeout');
-      },
-      Math.min(timeout, longestDelay),
-    );
-    // Code that ignores the signal keeps its own primary waiting, and no other.
-    pass.signal.addEventListener('abort', () => (clearTimeout(deadline), turn.release()));
+    pass.limitTo(this.settings.timeout);
+    // Code that ignores the signal keeps its own primary waiting for a moment, and no other.
+    pass.signal.addEventListener('abort', () => turn.release());
     this.#passes.set(key, pass);
     const started = performance.now();
     const ending = await reconcile(pass).catch((error: unknown): Ending => {
-      pass.log.error({ err: error }, `The reconcile's result cannot be handled: ${messageOf(error)}`);
+      pass.logFailure('error', { err: error }, `The reconcile's result cannot be handled: ${messageOf(error)}`);
       return { retry: true, error };
     });
-    clearTimeout(deadline);
+    pass.deadline.clear();
+    if (ending.superseded && turn.retries - turn.attempt >= supersededLimit)
+      pass.logFailure('warn', {}, 'Reconciles keep being superseded: the server never has what the cache shows');
     await account(pass, triggers, ending, performance.now() - started);
     this.#passes.delete(key);
     if (this.assembly.primaries.get(key)) {

@@ -1,3 +1,5 @@
+import type { ReconcileResult } from '../telemetry/metrics.js';
+
 /** One reason for a reconcile. It holds the paths of changed fields, and never their values. */
 export interface TriggerNote {
   /** `created`, `updated` or `deleted` for an object; otherwise such as `listed`, `retry` or `resync`. */
@@ -18,6 +20,7 @@ export interface NodeNote {
 /** What is remembered of one reconcile. */
 export interface ReconcileNote {
   readonly id: string;
+  readonly result: ReconcileResult;
   /** In epoch milliseconds. */
   readonly startedAt: number;
   readonly durationMs: number;
@@ -52,7 +55,9 @@ export class History {
 
   add(controller: string, uid: string, note: ReconcileNote): void {
     const id = idOf(controller, uid);
-    const notes = [...this.#take(id), note].slice(-perPrimary);
+    const notes = [...this.#take(id), note];
+    // The last run of the workflow stays on record, however many reconciles have skipped it since.
+    if (notes.length > perPrimary) notes.splice(notes.findLastIndex(({ nodes }) => nodes) === 0 ? 1 : 0, 1);
     this.#notes.set(id, notes);
     this.#size += notes.length;
     if (this.#size <= total) return;

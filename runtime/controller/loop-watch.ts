@@ -1,6 +1,6 @@
 import { leadingKeys } from '../api/diff.js';
 import { describe, type AnyKind } from '../api/kind.js';
-import { keyOf, type AnyObject } from '../api/object.js';
+import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../api/object.js';
 import type { ApiClient } from '../client/api-client.js';
 import { rivalAt, type Gap } from '../dependents/field-ownership.js';
 import type { Logger } from '../telemetry/log.js';
@@ -29,7 +29,7 @@ export class LoopWatch {
   async drifted(primary: AnyObject, kind: AnyKind, object: AnyObject, { path, steps }: Gap): Promise<void> {
     const title = describe(kind, object.metadata);
     if (!this.#repeats(`${title} ${path}`, fight)) return;
-    const manager = await this.#rival(kind, object, steps, this.#managers);
+    const manager = await this.#rival(kind, object.metadata, steps, this.#managers);
     this.#log.warn(
       { object: keyOf(primary.metadata), field: path, manager },
       `Field manager "${manager}" keeps changing ${path} of ${title}, and this operator keeps changing it back. ` +
@@ -48,10 +48,10 @@ export class LoopWatch {
     const path = first?.fields?.[0];
     if (note.writes.length === 0 || !first || (!path && first.cause !== 'requeue')) return;
     if (!this.#repeats(`${primary.metadata.uid} ${first.object} ${path}`, hotLoop)) return;
-    const changed = triggers[0]?.change?.after;
+    const changed = triggers[0]?.change?.key;
     const kind = triggers[0] && kindOf(triggers[0]);
     const steps = leadingKeys(path ?? '').map((key) => `f:${key}`);
-    const manager = changed && kind && (await this.#rival(kind, changed, steps, []));
+    const manager = changed && kind && (await this.#rival(kind, parseKey(changed), steps, []));
     const cause = path
       ? `${path} of ${first.object} keeps changing (last written by "${manager}")`
       : 'it keeps asking for a requeue';
@@ -62,13 +62,8 @@ export class LoopWatch {
     );
   }
 
-  async #rival(
-    kind: AnyKind,
-    object: AnyObject,
-    steps: readonly string[],
-    ignored: readonly string[],
-  ): Promise<string> {
-    const live = await this.#client.get(kind, object.metadata).catch(() => undefined);
+  async #rival(kind: AnyKind, key: ObjectKey, steps: readonly string[], ignored: readonly string[]): Promise<string> {
+    const live = await this.#client.get(kind, key).catch(() => undefined);
     return (live && rivalAt(live, steps, ignored)) ?? 'unknown';
   }
 

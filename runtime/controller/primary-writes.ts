@@ -1,11 +1,14 @@
 import { diffObjects } from '../api/diff.js';
 import { canonical } from '../api/json.js';
+import type { AnyKind } from '../api/kind.js';
 import { keyOf, versionOf, type AnyObject } from '../api/object.js';
-import { isStale } from '../client/errors.js';
+import type { ApiClient } from '../client/api-client.js';
+import { hasCode, isStale } from '../client/errors.js';
 import { setFinalizer } from '../dependents/finalizers.js';
 import { KubernetesNode } from '../dependents/kubernetes-node.js';
 import type { ReconcilePass } from './reconcile-pass.js';
-import { statusPatch, type Report } from './status.js';
+import { jsonPatchOf, mergePatchOf, storesNull, type StatusChange } from './status-patch.js';
+import { statusUpdate, type Report } from './status.js';
 
 const tries = 10;
 
@@ -59,6 +62,25 @@ export async function joinShard(pass: ReconcilePass): Promise<void> {
   pass.primary = cached;
 }
 
+/** Changes the status, only if the object is still at the version of `live`. */
+function sendStatus(
+  client: ApiClient,
+  kind: AnyKind,
+  live: AnyObject,
+  changes: readonly StatusChange[],
+): Promise<AnyObject> {
+  const { name, namespace, resourceVersion } = live.metadata;
+  if (!storesNull(changes)) return client.patchStatusAt(kind, live.metadata, resourceVersion, mergePatchOf(changes));
+  const steps = jsonPatchOf(changes, live);
+  if (!kind.statusSubresource) return client.patch(kind, { name, namespace }, steps);
+  // The client sends a JSON patch only to `<plural>/<name>`, so the subresource takes the place of the name.
+  return client.patch(
+    { ...kind, plural: `${kind.plural}/${encodeURIComponent(name)}` },
+    { name: 'status', namespace },
+    steps,
+  );
+}
+
 /** Writes a report to the primary's status, unless it is there already or the primary is gone. */
 export async function writeStatus(pass: ReconcilePass, report: Report): Promise<void> {
   const { topology, tracking, primaries } = pass.assembly;
@@ -67,17 +89,19 @@ export async function writeStatus(pass: ReconcilePass, report: Report): Promise<
   const client = pass.interruption ? pass.client.with({ signal: undefined }) : pass.client;
   let live = primaries.get(keyOf(metadata));
   for (let attempt = 1; live?.metadata.uid === metadata.uid; attempt++) {
-    const patch = statusPatch(live, report, topology.status ?? {}, tracking.managers, new Date());
-    if (!patch) return;
+    const { changes, crowdedOut } = statusUpdate(live, report, topology.status ?? {}, tracking.managers, new Date());
+    if (crowdedOut.length > 0)
+      pass.logFailure('warn', {}, `The maxItems of status.conditions leaves no room for ${crowdedOut.join(', ')}`);
+    if (changes.length === 0) return;
     try {
-      return wrote(
-        pass,
-        live,
-        await client.patchStatusAt(topology.kind, metadata, live.metadata.resourceVersion, patch),
-      );
+      return wrote(pass, live, await sendStatus(client, topology.kind, live, changes));
     } catch (error) {
-      if (!isStale(error) || attempt === tries) throw error;
+      // A JSON patch that no longer fits the object is refused with 422, before its version is looked at.
+      const doubtful = hasCode(error, 422) && storesNull(changes);
+      if (!(isStale(error) || doubtful) || attempt === tries) throw error;
+      const sent = versionOf(live);
       live = await pass.rereadPrimary();
+      if (doubtful && live && versionOf(live) === sent) throw error;
     }
   }
 }

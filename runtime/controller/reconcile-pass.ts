@@ -4,6 +4,7 @@ import { jsonEqual } from '../api/json.js';
 import { describe } from '../api/kind.js';
 import { keyOf, versionOf, type AnyObject } from '../api/object.js';
 import type { ApiClient, Write } from '../client/api-client.js';
+import type { Loss } from '../dependents/dependent-node.js';
 import type { Gap } from '../dependents/field-ownership.js';
 import type { Pass, PlannedChange } from '../dependents/pass.js';
 import { restoreOf, type Restore } from '../dependents/restore.js';
@@ -12,11 +13,13 @@ import type { DependentContext, EventInput, ReconcilerContext } from '../model/c
 import type { AnyModel } from '../model/definition.js';
 import type { Resolved } from '../relations/reference.js';
 import type { Logger } from '../telemetry/log.js';
+import { excuseSuperseded, SupersededError } from '../workflow/superseded.js';
 import { runWorkflow, type NodeOutcomes } from '../workflow/workflow.js';
 import type { Assembly } from './assembly.js';
-import { changedWithoutEdit, sameContent } from './content.js';
+import { sameContent } from './content.js';
 import { createContext } from './context.js';
-import { isPaused, versionAfter, type Trigger } from './triggers.js';
+import { Deadline } from './deadline.js';
+import { isPaused, type Trigger } from './triggers.js';
 
 /** Why a reconcile was cut short. */
 export type Interruption = 'timeout' | 'gone' | 'stopped';
@@ -42,6 +45,9 @@ export class ReconcilePass implements Pass {
   /** The dependents that the author read through `context.get`, and so may have seen before we wrote them. */
   readonly read = new Set<string>();
   readonly restore: Restore | undefined;
+  /** What `context.lost` has found, by dependent. */
+  readonly losses = new Map<string, ReadonlyMap<string, Loss>>();
+  readonly deadline: Deadline = new Deadline();
   primary: AnyObject;
   builtOnCurrent = false;
 
@@ -52,6 +58,8 @@ export class ReconcilePass implements Pass {
   wakeAfter: number | undefined;
   interruption: Interruption | undefined;
   superseded = false;
+  /** Whether the loss of a dependent has had this reconcile delete its primary. */
+  deletedPrimary = false;
   readonly #abort = new AbortController();
   readonly #seen = new Set<string>();
   /** The versions that this reconcile's writes returned. */
@@ -94,10 +102,30 @@ export class ReconcilePass implements Pass {
   interrupt(why: Interruption): void {
     if (this.interruption !== 'gone') this.interruption = why;
     this.#abort.abort(new Error(interruptions[why]));
+    // The name may already belong to a new primary. After a stop, the session decides how long to wait.
+    if (why === 'gone') this.deadline.expire();
+    if (why === 'stopped') this.deadline.unref();
   }
 
+  /** Interrupts this reconcile if it takes longer than this many milliseconds. */
+  limitTo(ms: number): void {
+    this.deadline.start(ms, () => this.interruption ?? this.interrupt('timeout'));
+  }
+
+  /** Records an Event, unless this reconcile was cut short: code that runs on after that has no say. */
   event(event: EventInput): void {
+    if (!this.signal.aborted) this.record(event);
+  }
+
+  /** Records an Event about how this reconcile ended, even if it was cut short. */
+  record(event: EventInput): void {
     if (!this.plan) this.assembly.host.events.record(this.primary, event);
+  }
+
+  /** Logs what may go wrong for many primaries and on every retry, so that repeats are summed up. */
+  logFailure(level: 'warn' | 'error', fields: object, message: string): void {
+    const about = { object: keyOf(this.primary.metadata), reconcileId: this.id };
+    if (!this.plan) this.assembly.repeats.write(level, { ...about, ...fields }, message);
   }
 
   /** Runs the workflow, after any run that is still in progress. */
@@ -105,7 +133,9 @@ export class ReconcilePass implements Pass {
     if (!this.workflowOpen) throw new Error('context.workflow() can be called only while reconcile() runs');
     const run = (): Promise<NodeOutcomes> => {
       this.#values = values;
-      return runWorkflow<Pass>(this.assembly.nodes, (name) => this.references.get(name)!(), this);
+      return runWorkflow<Pass>(this.assembly.nodes, (name) => this.references.get(name)!(), this).then(
+        excuseSuperseded,
+      );
     };
     return (this.workflow = this.workflow ? this.workflow.then(run) : run());
   }
@@ -128,16 +158,14 @@ export class ReconcilePass implements Pass {
    * a reconciler that writes and then throws would otherwise never back off.
    */
   unseenTriggers(retrying: boolean): Trigger[] {
-    return this.deferred.filter(({ relation, change }) => {
-      if (!change || changedWithoutEdit(change)) return true;
-      const version = versionAfter(change);
+    return this.deferred.filter(({ relation, change, unfiltered }) => {
+      if (!change || change.reread) return true;
+      if (this.#seen.has(`${relation ?? ''} ${change.version}`)) return false;
+      if (!this.#written.has(change.version)) return true;
       // The answer to an author's write can carry someone else's edit, which must not wait for the retry.
-      const { before, after } = change;
-      const edited =
-        !relation &&
-        (!jsonEqual(before?.spec, after?.spec) ||
-          before?.metadata.deletionTimestamp !== after?.metadata.deletionTimestamp);
-      return !this.#seen.has(`${relation ?? ''} ${version}`) && (edited || !retrying || !this.#written.has(version));
+      if (!relation && change.edited) return true;
+      // A cleanup that stamps the time on its primary, and waits, must not wake itself for ever.
+      return !retrying && (!unfiltered || change.remarked);
     });
   }
 
@@ -148,7 +176,7 @@ export class ReconcilePass implements Pass {
 
   supersede(): never {
     this.superseded = true;
-    throw new Error('The cache was behind the server');
+    throw new SupersededError();
   }
 
   async deletePrimary(reason: string): Promise<void> {
@@ -156,6 +184,7 @@ export class ReconcilePass implements Pass {
     const message = `Deleting ${describe(kind, this.primary.metadata)}, because ${reason}`;
     await this.confirmPrimary();
     this.plan?.push({ action: 'delete', kind: kind.kind, object: keyOf(this.primary.metadata), fields: [] });
+    this.deletedPrimary = true;
     if (!this.plan) this.log.warn(message);
     this.event({ type: 'Warning', reason: 'DependentLost', message });
     await this.client.delete(kind, this.primary.metadata);

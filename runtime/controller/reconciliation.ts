@@ -1,15 +1,21 @@
 import { combine, messageOf } from '../api/errors.js';
-import { hasCode } from '../client/errors.js';
 import type { Pass } from '../dependents/pass.js';
+import type { EventInput } from '../model/context.js';
 import type { AnyModel } from '../model/definition.js';
+import { badNumber } from '../model/numbers.js';
 import { isTerminal } from '../model/outcome.js';
 import type { Condition, Result } from '../model/reconciler.js';
 import { needsWitness } from '../model/topology.js';
 import type { Verdict } from '../queue/work-queue.js';
 import { errorsOf, holdupOf, reasonsOf, tearDown, type Holdup, type NodeOutcomes } from '../workflow/workflow.js';
+import { createContext } from './context.js';
+import { AbandonedError } from './deadline.js';
 import { recordIdentity } from './identity.js';
 import { joinShard, writeFinalizer, writeStatus } from './primary-writes.js';
 import type { ReconcilePass } from './reconcile-pass.js';
+import { isRefusal, leastReport, withFieldNamed } from './refused-status.js';
+import { knownOutcomes } from './skipped-workflow.js';
+import type { Report } from './status.js';
 
 type AnyResult = Result<AnyModel['primary']>;
 
@@ -25,6 +31,8 @@ export interface Ending extends Verdict {
 interface Finding {
   result?: AnyResult | void;
   outcomes?: NodeOutcomes | undefined;
+  /** How the dependents are known to stand, if the workflow did not run. */
+  known?: NodeOutcomes | undefined;
   holdup?: Holdup | undefined;
   /** Set when there is no primary left to report on. */
   finished?: boolean;
@@ -63,9 +71,11 @@ async function reconcileLive(pass: ReconcilePass, finding: Finding): Promise<voi
     finding.outcomes = await pass.workflow;
     await recordIdentity(pass);
   }
-  if (!finding.outcomes && nodes.length > 0) {
-    finding.holdup = { reason: 'WorkflowSkipped', message: 'The reconciler did not run the workflow' };
-  }
+  if (finding.outcomes || nodes.length === 0) return;
+  finding.known = await knownOutcomes(pass);
+  finding.holdup = finding.known
+    ? holdupOf(finding.known)
+    : { reason: 'WorkflowSkipped', message: 'The reconciler has not run the workflow yet' };
 }
 
 async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<void> {
@@ -95,12 +105,28 @@ async function reconcileDeleted(pass: ReconcilePass, finding: Finding): Promise<
   finding.finished = true;
 }
 
+/** Runs `onError`. It can still record Events after a timeout, unless it hangs in its turn. */
 async function consultOnError(pass: ReconcilePass, error: unknown): Promise<AnyResult | void> {
+  const { reconciler } = pass.assembly;
+  if (!reconciler.onError) return;
+  let abandoned = false;
+  const event = (input: EventInput): void => void (abandoned || pass.record(input));
+  const context = Object.assign(createContext(pass), { event });
   try {
-    return await pass.assembly.reconciler.onError?.(error, pass.primary, pass.context);
+    return await pass.deadline.bound(Promise.resolve(reconciler.onError(error, pass.primary, context)));
   } catch (secondary) {
-    pass.log.error({ err: secondary }, `onError failed: ${messageOf(secondary)}`);
+    abandoned = secondary instanceof AbandonedError;
+    const problem = abandoned ? 'it did not return in time' : messageOf(secondary);
+    pass.logFailure('error', { err: secondary }, `onError failed: ${problem}`);
   }
+}
+
+/** Takes a result's `requeueAfter`, and returns what is wrong with it. */
+function takeRequeue(pass: ReconcilePass, result: AnyResult | void): Error[] {
+  if (!result || result.requeueAfter === undefined) return [];
+  const error = badNumber('requeueAfter', result.requeueAfter, { least: 0 });
+  if (!error) pass.wakeWithin(result.requeueAfter);
+  return error ? [error] : [];
 }
 
 function readyCondition(holdup: Holdup | undefined, outcomes?: NodeOutcomes): Condition {
@@ -110,48 +136,69 @@ function readyCondition(holdup: Holdup | undefined, outcomes?: NodeOutcomes): Co
 }
 
 /** Writes the status, and returns the errors of the whole reconcile. */
-async function report(pass: ReconcilePass, { result, outcomes, holdup, errors: thrown }: Finding): Promise<unknown[]> {
+async function report(pass: ReconcilePass, finding: Finding): Promise<unknown[]> {
+  const { result, outcomes, holdup } = finding;
+  const { troubles, topology } = pass.assembly;
+  const thrown = [...finding.errors, ...takeRequeue(pass, result)];
   const errors = [...thrown, ...(outcomes ? errorsOf(outcomes) : [])];
+  const latest = outcomes ?? finding.known;
+  if (latest && !pass.primary.metadata.deletionTimestamp) troubles.update(pass, latest);
   const failure = (all: unknown[]): Holdup => ({ reason: 'ReconcileFailed', message: messageOf(combine(all)) });
+  const inTime = !pass.interruption;
   const amendment = errors.length > 0 ? await consultOnError(pass, combine(errors)) : undefined;
+  if (inTime && pass.interruption === 'timeout') errors.push(pass.signal.reason);
+  if (pass.interruption === 'stopped') return errors;
+  errors.push(...takeRequeue(pass, amendment));
   const seen = pass.primary;
   const both = [result, amendment].flatMap((each) => (each ? [each] : []));
-  for (const { requeueAfter } of both) if (requeueAfter !== undefined) pass.wakeWithin(requeueAfter);
+  const statuses = both.flatMap((x) => (x.status ? [x.status] : []));
+  const full: Report = {
+    seen,
+    status: statuses.length > 1 ? { ...result?.status, ...amendment?.status } : statuses[0],
+    conditions: both.some((x) => x.conditions) ? both.flatMap((x) => x.conditions ?? []) : undefined,
+    ready: readyCondition(thrown.length > 0 ? failure(errors) : (holdup ?? (outcomes && holdupOf(outcomes))), outcomes),
+    complete: thrown.length === 0 && !seen.metadata.deletionTimestamp && (!amendment?.status || !!result?.status),
+  };
   try {
-    await writeStatus(pass, {
-      seen,
-      status: both.some((x) => x.status) ? { ...result?.status, ...amendment?.status } : undefined,
-      conditions: both.some((x) => x.conditions) ? both.flatMap((x) => x.conditions ?? []) : undefined,
-      ready: readyCondition(
-        thrown.length > 0 ? failure(errors) : (holdup ?? (outcomes && holdupOf(outcomes))),
-        outcomes,
-      ),
-      complete: thrown.length === 0 && !seen.metadata.deletionTimestamp && (!amendment?.status || !!result?.status),
-    });
+    await writeStatus(pass, full);
   } catch (error) {
-    errors.push(error);
-    // The author's fields may be what the server refuses. `Ready` can still say so.
-    if (both.length > 0 && hasCode(error, 422))
-      await writeStatus(pass, { seen, ready: readyCondition(failure(errors)), complete: false }).catch(() => undefined);
+    errors.push(withFieldNamed(error, full));
+    // The author's fields may be what cannot be written. `Ready` can still say so.
+    if (both.length > 0 && isRefusal(error)) {
+      const least = { ...leastReport(full, error, topology.status ?? {}), ready: readyCondition(failure(errors)) };
+      await writeStatus(pass, least).catch(() => undefined);
+    }
   }
   return errors;
 }
 
-/** Reconciles or cleans up one primary, reports on it, and says when to come back. */
-export async function reconcile(pass: ReconcilePass): Promise<Ending> {
+/** Runs the author's code and the workflow, for no longer than the deadline allows. */
+async function find(pass: ReconcilePass): Promise<Finding> {
   const finding: Finding = { errors: [] };
   try {
-    await (pass.primary.metadata.deletionTimestamp ? reconcileDeleted : reconcileLive)(pass, finding);
+    await pass.deadline.bound(
+      (pass.primary.metadata.deletionTimestamp ? reconcileDeleted : reconcileLive)(pass, finding),
+    );
   } catch (error) {
     finding.errors.push(error ?? new Error(String(error)));
+    pass.workflowOpen = false;
+    if (error instanceof AbandonedError)
+      pass.logFailure('warn', {}, 'The reconcile ignores context.signal, and is left behind. Its writes are refused.');
   }
+  // Code that returns early when its signal aborts has not done its work, and code that is left behind may yet change
+  // the finding, so none of it counts.
+  return pass.interruption === 'timeout' && !finding.finished ? { errors: [pass.signal.reason] } : finding;
+}
+
+/** Reconciles or cleans up one primary, reports on it, and says when to come back. */
+export async function reconcile(pass: ReconcilePass): Promise<Ending> {
+  const finding = await find(pass);
   const { outcomes } = finding;
   const cutShort = (): Ending | undefined => {
     if (finding.finished || pass.interruption === 'gone') return { outcomes };
-    return pass.interruption === 'stopped' || pass.superseded ? { retry: true } : undefined;
+    if (pass.interruption === 'stopped') return { retry: true };
+    return pass.superseded && !pass.interruption ? { retry: true, superseded: true } : undefined;
   };
-  // Code that returns early when its signal aborts has not done its work.
-  if (pass.interruption === 'timeout') finding.errors.splice(0, Infinity, pass.signal.reason);
   const errors = cutShort() ? [] : await report(pass, finding);
   const early = cutShort();
   if (early) return early;
@@ -159,9 +206,12 @@ export async function reconcile(pass: ReconcilePass): Promise<Ending> {
   if (errors.length === 0) return { after: pass.wakeAfter, outcomes, waiting };
   const error = combine(errors);
   const retry = !isTerminal(error);
-  if (!pass.plan)
-    pass.log.error({ err: error, attempt: pass.attempt + 1, retry }, `The reconcile failed: ${messageOf(error)}`);
-  pass.event({ type: 'Warning', reason: 'ReconcileFailed', message: messageOf(error) });
+  pass.logFailure(
+    'error',
+    { err: error, attempt: pass.attempt + 1, retry },
+    `The reconcile failed: ${messageOf(error)}`,
+  );
+  pass.record({ type: 'Warning', reason: 'ReconcileFailed', message: messageOf(error) });
   // A retry's delay has to grow, so a requeue counts only where there is none.
   return { retry, after: retry ? undefined : pass.wakeAfter, error, outcomes };
 }

@@ -1,5 +1,6 @@
 import type { Backoff } from '../api/time.js';
 import type { AnyModel } from '../model/definition.js';
+import { badNumber } from '../model/numbers.js';
 import type { ReconcilerOptions } from '../model/reconciler.js';
 import type { RateLimit } from '../queue/work-queue.js';
 import type { Overrides } from './host.js';
@@ -30,12 +31,13 @@ export function settingsFor(controller: string, options: ReconcilerOptions<AnyMo
     ...plain,
     'retry.initial': retry.initial,
     'retry.max': retry.max,
-    'rateLimit.max': rateLimit?.max,
-    'rateLimit.per': rateLimit?.per,
+    ...(rateLimit && { 'rateLimit.max': rateLimit.max, 'rateLimit.per': rateLimit.per }),
   };
   for (const [name, value] of Object.entries(numbers)) {
-    if (value !== undefined && !(value >= 1))
-      throw new Error(`The option ${name} of ${controller} is ${value}. It must be at least 1.`);
+    // Infinity can lift a limit or switch a timer off, but as a delay it would stall a primary for good.
+    const unbounded = name !== 'retry.initial' && name !== 'rateLimit.per';
+    const error = badNumber(`The option ${name} of ${controller}`, value, { least: 1, unbounded });
+    if (error) throw error;
   }
   return settings;
 }

@@ -1,4 +1,5 @@
 import { diffObjects } from '../api/diff.js';
+import { jsonEqual } from '../api/json.js';
 import { describe } from '../api/kind.js';
 import { versionOf, type AnyObject } from '../api/object.js';
 import type { Change } from '../cache/cache.js';
@@ -9,12 +10,33 @@ import { noteLimit, type TriggerNote } from './history.js';
 /** The annotation that stops a primary's reconciles, though not its cleanup. */
 const pauseAnnotation = 'crdsmith/paused';
 
-/** Why a primary is to be reconciled: an object changed, or something else that `cause` names. */
+/** What a reconcile needs to know of a change. */
+export interface ChangeSummary {
+  readonly key: string;
+  /** The version of the object that it leads to. */
+  readonly version: string;
+  /** It comes from the first list, and so is no news. */
+  readonly initial: boolean;
+  /** Whether it changes the spec, or begins the deletion. */
+  readonly edited: boolean;
+  /** Whether a label, annotation or finalizer came or went. */
+  readonly remarked: boolean;
+  /** Whether it is news even to the reconcile that wrote this version: see `changedWithoutEdit`. */
+  readonly reread: boolean;
+  readonly note: Omit<TriggerNote, 'relation'>;
+}
+
+/**
+ * Why a primary is to be reconciled: an object changed, or something else that `cause` names. It holds no object,
+ * since on a standby it waits for as long as the leader lives.
+ */
 export interface Trigger {
   /** Missing for the primary itself. */
   readonly relation?: string | undefined;
-  readonly change?: Change;
+  readonly change?: ChangeSummary;
   readonly cause?: string;
+  /** Set for an update that no filter passed, and that counts only because the primary is being deleted. */
+  readonly unfiltered?: boolean;
 }
 
 /** Whether a primary asks to be left alone. */
@@ -38,21 +60,43 @@ export function passes(
   }
 }
 
-/** The version of an object that a change leads to. */
-export function versionAfter({ before, after }: Change): string {
-  return after ? versionOf(after) : goneVersion(before!.metadata.uid);
+function describeChange({ before, after, initial }: Change): ChangeSummary['note'] {
+  const subject = (after ?? before)!;
+  const object = describe(subject, subject.metadata);
+  if (!after) return { cause: 'deleted', object };
+  if (before?.metadata.uid !== after.metadata.uid) return { cause: initial ? 'listed' : 'created', object };
+  const fields = diffObjects(before, after)
+    .slice(0, noteLimit)
+    .map(({ path }) => path);
+  return { cause: 'updated', object, fields };
+}
+
+function marksOf(object: AnyObject | undefined): unknown {
+  const { labels = {}, annotations = {}, finalizers } = object?.metadata ?? {};
+  return [Object.keys(labels), Object.keys(annotations), finalizers];
+}
+
+/** One change to a shared object can wake thousands of primaries. */
+const summaries = new WeakMap<Change, ChangeSummary>();
+
+/** A change without its objects. */
+export function summaryOf(change: Change): ChangeSummary {
+  const { key, before, after, initial } = change;
+  const summary = summaries.get(change) ?? {
+    key,
+    version: after ? versionOf(after) : goneVersion(before!.metadata.uid),
+    initial,
+    edited:
+      !jsonEqual(before?.spec, after?.spec) || before?.metadata.deletionTimestamp !== after?.metadata.deletionTimestamp,
+    remarked: !jsonEqual(marksOf(before), marksOf(after)),
+    reread: changedWithoutEdit(change),
+    note: describeChange(change),
+  };
+  summaries.set(change, summary);
+  return summary;
 }
 
 /** A trigger as history keeps it. */
 export function noteOf({ relation, change, cause }: Trigger): TriggerNote {
-  if (!change) return { cause: cause!, relation };
-  const { before, after, initial } = change;
-  const subject = (after ?? before)!;
-  const object = describe(subject, subject.metadata);
-  if (!after) return { cause: 'deleted', relation, object };
-  if (before?.metadata.uid !== after.metadata.uid) return { cause: initial ? 'listed' : 'created', relation, object };
-  const fields = diffObjects(before, after)
-    .slice(0, noteLimit)
-    .map(({ path }) => path);
-  return { cause: 'updated', relation, object, fields };
+  return { ...(change?.note ?? { cause: cause! }), relation };
 }

@@ -2,7 +2,7 @@
  * How one dependent fared in the workflow. Check `state` before reading `value`.
  *
  * - `ready`: it exists as desired, and is ready.
- * - `waiting`: it is not ready yet, or is being deleted.
+ * - `waiting`: it is not ready yet, or is being deleted, or this reconcile's view was out of date and another follows.
  * - `blocked`: something in its `dependsOn` is not ready, so it was left as it is.
  * - `absent`: it is not wanted, and is gone.
  * - `inactive`: its optional CRD, or that of something in its `dependsOn`, is not installed.

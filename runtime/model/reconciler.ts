@@ -20,11 +20,11 @@ export interface Result<T> {
   readonly status?: Immutable<StatusOf<T>>;
   /** Your conditions. One of type `Ready` replaces the runtime's. */
   readonly conditions?: readonly Condition[];
-  /** Runs again after this many milliseconds, unless a change comes first. */
+  /** Runs again after this many milliseconds, unless a change comes first. It must be finite and not negative. */
   readonly requeueAfter?: number;
 }
 
-/** Says that cleanup is not finished. It is called again on the next change, or after `requeueAfter`. */
+/** Says that cleanup is not finished. It is called again on any update of the primary, or after `requeueAfter`. */
 export type Unfinished<T> = Result<T> & ({ readonly waiting: string } | { readonly requeueAfter: number });
 
 /** Says whether an update is worth a reconcile. Creation and deletion always are. */
@@ -38,7 +38,7 @@ export interface ReconcilerOptions<M extends Model> {
   readonly retry?: Partial<Backoff>;
   /** Limits how often one primary is reconciled. There is no limit by default. */
   readonly rateLimit?: RateLimit;
-  /** When `context.signal` aborts. The default is 5 minutes. */
+  /** When `context.signal` aborts and the reconcile fails, whether or not it returns. The default is 5 minutes. */
   readonly timeout?: number;
   /** How often every primary is reconciled, changed or not. The default is 10 hours. */
   readonly resync?: number;
@@ -58,7 +58,7 @@ export interface ReconcilerOptions<M extends Model> {
 export abstract class Reconciler<M extends Model> {
   readonly options: ReconcilerOptions<M> = {};
 
-  /** Makes the world match one primary. It may run any number of times, but never twice at once for a primary. */
+  /** Makes the world match one primary. It may run any number of times, but within its timeout never twice at once for a primary. */
   abstract reconcile(primary: Primary<M>, context: ReconcilerContext<M>): Awaitable<Result<M['primary']> | void>;
 
   /**

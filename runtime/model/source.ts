@@ -4,7 +4,9 @@ import { canonical } from '../api/json.js';
 import { keyOf, parseKey, type ObjectKey } from '../api/object.js';
 import { sleep } from '../api/time.js';
 import type { Logger } from '../telemetry/log.js';
+import { RepeatLog } from '../telemetry/repeats.js';
 import type { Model, Primary } from './model.js';
+import { checkInterval } from './numbers.js';
 
 /** What a source is given. */
 export interface SourceContext<M extends Model> {
@@ -33,6 +35,7 @@ export abstract class PollingSource<M extends Model> {
   abstract poll(context: SourceContext<M>): Promise<Iterable<readonly [primary: ObjectKey, value: unknown]>>;
 
   async run(context: SourceContext<M>): Promise<void> {
+    checkInterval('interval', this.interval);
     let previous: Map<string, string> | undefined;
     while (!context.signal.aborted) {
       const current = new Map([...(await this.poll(context))].map(([key, value]) => [keyOf(key), canonical(value)]));
@@ -58,6 +61,8 @@ export abstract class PerPrimaryPollingSource<M extends Model> {
   abstract poll(primary: Primary<M>, context: SourceContext<M>): Promise<unknown>;
 
   async run(context: SourceContext<M>): Promise<void> {
+    checkInterval('interval', this.interval);
+    const repeats = new RepeatLog(context.log);
     let previous = new Map<string, string>();
     while (!context.signal.aborted) {
       const current = new Map<string, string>();
@@ -69,11 +74,12 @@ export abstract class PerPrimaryPollingSource<M extends Model> {
           if (current.get(metadata.uid) !== previous.get(metadata.uid)) context.trigger(metadata);
         } catch (error) {
           if (context.signal.aborted) return;
-          context.log.error({ object: keyOf(metadata), err: error }, `The poll failed: ${messageOf(error)}`);
+          repeats.write('error', { object: keyOf(metadata), err: error }, `The poll failed: ${messageOf(error)}`);
         }
       });
       previous = current;
       await sleep(this.interval, context.signal);
     }
+    repeats.flush();
   }
 }

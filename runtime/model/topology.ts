@@ -50,12 +50,23 @@ export interface ExternalSpec extends NodeSpec {
 /** Anything that the primary owns. */
 export type DependentSpec = KubernetesSpec | ExternalSpec;
 
-/** A schema cut down to its defaults. */
+/** A schema cut down to its defaults, and to where it allows a null. */
 export interface Defaults {
   readonly default?: unknown;
+  readonly nullable?: boolean;
   readonly properties?: Readonly<Record<string, Defaults>>;
   /** The schema of a list's items or a map's values. */
   readonly each?: Defaults;
+}
+
+/** What a schema demands of a string. */
+export interface TextBounds {
+  readonly required?: boolean;
+  readonly minLength?: number;
+  readonly maxLength?: number;
+  readonly pattern?: string;
+  readonly enum?: readonly unknown[];
+  readonly format?: string;
 }
 
 /** What the runtime must know of the primary's status schema. */
@@ -66,6 +77,10 @@ export interface StatusSpec {
   readonly ready?: boolean;
   /** The fields that a condition has room for. Missing if the runtime cannot write conditions. */
   readonly conditionFields?: readonly string[];
+  /** The bounds of those fields of a condition that the runtime's wording could break. */
+  readonly conditionBounds?: Readonly<Record<string, TextBounds>>;
+  /** The `maxItems` of the conditions. */
+  readonly maxConditions?: number;
   /** Fields without which the server refuses a status. */
   readonly required?: readonly string[];
   readonly defaults?: Defaults;

@@ -1,4 +1,4 @@
-import type { TriggerNote } from '../controller/history.js';
+import type { ReconcileNote, TriggerNote } from '../controller/history.js';
 import type { Explanation } from './explanation.js';
 
 /** A trigger in words. */
@@ -20,6 +20,18 @@ function tree(workflow: Explanation['workflow'], parent: string | undefined, ind
   });
 }
 
+function endingOf({ error, result }: ReconcileNote): string {
+  if (result === 'superseded' || result === 'interrupted') return result;
+  return error ? 'failed' : 'ok';
+}
+
+/** Says how old the tree is. */
+function lastLook(at: number | undefined, reconciles: readonly ReconcileNote[]): string {
+  if (at === undefined) return 'No run of the workflow is on record.';
+  const since = reconciles.at(-1)?.nodes ? '' : ' Later reconciles have not run it, so this may be out of date.';
+  return `The workflow last ran at ${new Date(at).toISOString()}.${since}`;
+}
+
 /** An explanation for people. */
 export function explanationText({
   controller,
@@ -27,11 +39,12 @@ export function explanationText({
   object,
   deleting,
   workflow,
+  workflowAt,
   reconciles,
   next,
 }: Explanation): string {
   const history = reconciles.flatMap((note) => [
-    `  ${new Date(note.startedAt).toISOString()}  ${note.durationMs} ms  ${note.error ? 'failed' : 'ok'}`,
+    `  ${new Date(note.startedAt).toISOString()}  ${note.durationMs} ms  ${endingOf(note)}`,
     ...note.triggers.map((trigger) => `    why    ${triggerText(trigger)}`),
     ...note.writes.map((write) => `    wrote  ${write}`),
     ...(note.truncated ? ['    ...    and more'] : []),
@@ -41,6 +54,7 @@ export function explanationText({
   return [
     `${kind} ${object}${deleting ? ', which is being deleted' : ''} (controller ${controller})`,
     ...tree(workflow, undefined, ''),
+    ...(workflow.length > 0 ? [lastLook(workflowAt, reconciles)] : []),
     '',
     'Last reconciles:',
     ...(history.length > 0 ? history : ['  none on record']),

@@ -10,6 +10,8 @@ export interface Explanation {
   readonly object: string;
   readonly deleting: boolean;
   readonly workflow: readonly (NodeNote & { readonly dependsOn: readonly string[] })[];
+  /** When the reconcile that found `workflow` began, in epoch milliseconds. Missing if none is on record. */
+  readonly workflowAt: number | undefined;
   /** Oldest first. */
   readonly reconciles: readonly ReconcileNote[];
   readonly next: string;
@@ -30,7 +32,7 @@ export function explain(selected: Selected, leading: boolean): Explanation {
   const { controller, primary } = selected;
   const { nodes, host } = controller.assembly;
   const reconciles = host.history.get(controller.name, primary.metadata.uid);
-  const last = reconciles.findLast((note) => note.nodes)?.nodes;
+  const last = reconciles.findLast((note) => note.nodes);
   return {
     controller: controller.name,
     kind: primary.kind,
@@ -39,9 +41,10 @@ export function explain(selected: Selected, leading: boolean): Explanation {
     workflow: nodes.map(({ name, dependsOn }) => ({
       name,
       state: 'unknown',
-      ...last?.find((x) => x.name === name),
+      ...last?.nodes?.find((x) => x.name === name),
       dependsOn,
     })),
+    workflowAt: last?.startedAt,
     reconciles,
     next: nextRun(selected, leading),
   };

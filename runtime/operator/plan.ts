@@ -67,8 +67,8 @@ async function planOne({ controller, primary }: Selected): Promise<PrimaryPlan> 
   const deleting = !!primary.metadata.deletionTimestamp;
   if (isPaused(primary) && !deleting) return { ...subject, changes: [], held: [], note: 'it is paused' };
   const pass = new ReconcilePass(controller.assembly, primary, 0, true);
-  const deadline = setTimeout(() => pass.interrupt('timeout'), Math.min(controller.settings.timeout, 600_000));
-  const { error, outcomes } = await reconcile(pass).finally(() => clearTimeout(deadline));
+  pass.limitTo(Math.min(controller.settings.timeout, 600_000));
+  const { error, outcomes } = await reconcile(pass).finally(() => pass.deadline.clear());
   const moved = pass.superseded || pass.interruption === 'gone';
   return {
     ...subject,

@@ -11,6 +11,8 @@ export interface RateLimit {
 export interface Verdict {
   /** Run it again after a delay that grows with each failure in a row. */
   readonly retry?: boolean | undefined;
+  /** The turn is retried because it was overtaken. The delay grows, but it counts as no failure. */
+  readonly superseded?: boolean | undefined;
   /** Run it again after this many milliseconds, at the latest. */
   readonly after?: number | undefined;
 }
@@ -19,6 +21,8 @@ export interface Verdict {
 export interface Turn {
   /** How many turns in a row have failed before this one. */
   readonly attempt: number;
+  /** How many turns in a row have failed or been superseded before this one. */
+  readonly retries: number;
   /** How many milliseconds the key waited for a worker. */
   readonly waited: number;
   /** Says that the real work starts only now, so that it covers whatever was added since the turn began. */
@@ -40,7 +44,9 @@ export interface QueueOptions {
 export type Priority = 'fresh' | 'backlog';
 
 interface Entry {
+  /** The turns in a row that asked for a retry, and how many of those were superseded. */
   failures: number;
+  superseded: number;
   queuedAt: number | undefined;
   running: boolean;
   /** Set when the key was added during its turn. */
@@ -116,7 +122,7 @@ export class WorkQueue {
     if (!entry) return;
     const { throttled } = entry;
     disarm(entry);
-    Object.assign(entry, { failures: 0, starts: undefined, forgotten: entry.running, throttled: false });
+    Object.assign(entry, { failures: 0, superseded: 0, starts: undefined, forgotten: entry.running, throttled: false });
     if (throttled) this.add(key, 'fresh');
     else if (!entry.running && entry.queuedAt === undefined) this.#entries.delete(key);
   }
@@ -190,6 +196,9 @@ export class WorkQueue {
       begin,
       release,
       get attempt() {
+        return entry.failures - entry.superseded;
+      },
+      get retries() {
         return entry.failures;
       },
     };
@@ -201,11 +210,12 @@ export class WorkQueue {
     this.#turns.add(turn);
   }
 
-  #finish(key: string, entry: Entry, { retry, after }: Verdict): void {
+  #finish(key: string, entry: Entry, { retry, superseded, after }: Verdict): void {
     const { again } = entry;
     entry.running = entry.forgotten = false;
     entry.again = undefined;
     entry.failures = retry ? entry.failures + 1 : 0;
+    entry.superseded = retry ? entry.superseded + (superseded ? 1 : 0) : 0;
     const delay = Math.min(retry ? backoffDelay(this.#options.retry, entry.failures) : Infinity, after ?? Infinity);
     if (again) this.#enqueue(key, entry, again);
     else if (delay < Infinity) arm(entry, delay, () => this.#enqueue(key, entry, 'backlog'));
@@ -218,6 +228,7 @@ export class WorkQueue {
 function newEntry(): Entry {
   return {
     failures: 0,
+    superseded: 0,
     queuedAt: undefined,
     running: false,
     again: undefined,

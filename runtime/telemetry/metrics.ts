@@ -1,7 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
-/** How a reconcile ended, in controller-runtime's words. */
-export type ReconcileResult = 'success' | 'error' | 'requeue_after';
+const results = ['success', 'error', 'requeue_after', 'superseded', 'interrupted'] as const;
+
+/**
+ * How a reconcile ended. The first three are controller-runtime's words. One is `superseded` when the server turns out
+ * to be ahead of its view, and `interrupted` by a stop or the loss of leadership.
+ */
+export type ReconcileResult = (typeof results)[number];
 
 /** The gauges that are read from the running operator at each scrape. */
 export interface Readings {
@@ -20,6 +25,11 @@ export class Metrics {
   readonly #terminal = this.#counter(
     'controller_runtime_terminal_reconcile_errors_total',
     'Failed reconciles that are not retried',
+    'controller',
+  );
+  readonly #timeouts = this.#counter(
+    'controller_runtime_reconcile_timeouts_total',
+    'Reconciles that timed out',
     'controller',
   );
   readonly #time = this.#histogram('controller_runtime_reconcile_time_seconds', 'Time in a reconcile', 'controller');
@@ -48,8 +58,8 @@ export class Metrics {
 
   /** Starts a controller's counters at zero, so that the first failure shows as a rise. */
   register(controller: string): void {
-    for (const result of ['success', 'error', 'requeue_after']) this.#reconciles.inc({ controller, result }, 0);
-    for (const counter of [this.#errors, this.#terminal]) counter.inc({ controller }, 0);
+    for (const result of results) this.#reconciles.inc({ controller, result }, 0);
+    for (const counter of [this.#errors, this.#terminal, this.#timeouts]) counter.inc({ controller }, 0);
     for (const counter of [this.#adds, this.#retries]) counter.inc({ name: controller, controller }, 0);
   }
 
@@ -68,6 +78,10 @@ export class Metrics {
     this.#errors.inc({ controller });
     if (terminal) this.#terminal.inc({ controller });
     else this.#retries.inc({ name: controller, controller });
+  }
+
+  timedOut(controller: string): void {
+    this.#timeouts.inc({ controller });
   }
 
   requested(host: string, method: string, code: number | undefined, ms: number): void {

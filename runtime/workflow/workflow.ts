@@ -96,12 +96,13 @@ export interface Holdup {
   readonly message: string;
 }
 
-const holdups = {
+/** The reason that `Ready` gives for each state that holds a primary up, causes before consequences. */
+export const holdups = {
   failed: 'DependentFailed',
   lost: 'DependentLost',
   waiting: 'DependentNotReady',
   blocked: 'DependentBlocked',
-};
+} as const;
 
 /** Names the nodes that are in one state, and why. */
 export function reasonsOf(outcomes: NodeOutcomes, state: string): string {

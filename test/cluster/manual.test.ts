@@ -1,10 +1,13 @@
-// Runs the commands that docs/operating.md gives.
+// Runs the commands that docs/operating.md gives, and the reconciler of docs/reconcilers.md.
 import { execFile } from 'node:child_process';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { ConfigMap } from 'crdsmith/kinds';
+import { eventually } from 'crdsmith/testing';
 import { expect } from 'vitest';
+import { definition } from '../../generated/controllers.gen.js';
+import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
 import { findBinaries } from '../../runtime/testing/binaries.js';
 import { blocksOf } from '../generator/setup/pages.js';
 import { linkPackages } from '../generator/setup/project.js';
@@ -49,4 +52,17 @@ test('a package that is left out of the bundle can be installed beside it', asyn
   await follow('npm install', { 'RUN ': '', '/app': app, 'PACKAGE@VERSION': addon }, { npm_config_offline: 'true' });
   const operator = new Program([join(app, 'operator.mjs'), '--help'], onTestFinished);
   expect([await operator.exited, operator.stdout]).toEqual([0, expect.stringMatching(/^The add-on is loaded\nUsage/)]);
+});
+
+test('the reconciler that reports Degraded takes that back when it recovers', async ({ t, onTestFinished }) => {
+  const path = join(scratch(onTestFinished), 'reconciler.ts');
+  writeFileSync(path, blocksOf('docs/reconcilers.md')[0]!.text);
+  const { WebPageReconciler: reconciler } = await import(path);
+  const { topology, parts } = definition.controllers.find((x) => x.topology.name === 'WebPage')!;
+  await t.create(WebPage, 'w', { spec: { html: '<script>' } });
+  await t.start({ ...definition, controllers: [{ topology, parts: { ...parts, reconciler } }] });
+  const degraded = async () => (await t.status('w', WebPage))?.conditions?.find(({ type }) => type === 'Degraded');
+  await eventually(async () => expect((await degraded())?.status).toBe('True'));
+  await t.patch(WebPage, 'w', { spec: { html: '<p>' } });
+  await eventually(async () => expect((await degraded())?.status).toBe('False'));
 });

@@ -171,7 +171,7 @@ describe.concurrent('loss', () => {
     await operator.settled();
     await t.delete(Secret, 'w-it');
     await operator.settled();
-    expect(await t.status()).toMatchObject({ lost: true, conditions: [{ reason: 'WorkflowSkipped' }] });
+    expect(await t.status()).toMatchObject({ lost: true, conditions: [{ status: 'False', reason: 'DependentLost' }] });
   });
 });
 

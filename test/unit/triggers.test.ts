@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { AnyObject } from '../../runtime/api/object.js';
-import { passes } from '../../runtime/controller/triggers.js';
+import { passes, summaryOf } from '../../runtime/controller/triggers.js';
 
 function widget(resourceVersion: string, generation: number | undefined, fields: object): AnyObject {
   const metadata = { name: 'w', uid: 'u', resourceVersion, generation };
@@ -19,4 +19,11 @@ describe('a filter that refuses everything', () => {
     const change = { key: 'w', before: widget('5', generation, {}), after, initial: false };
     expect(passes(change, [() => false])).toBe(expected);
   });
+});
+
+test('a trigger names what changed, and holds nothing of the objects', () => {
+  const [before, after] = ['x', 'y'].map((x, i) => widget(`${i}`, undefined, { data: { page: x.repeat(100_000) } }));
+  const summary = summaryOf({ key: 'w', before, after, initial: false });
+  expect(summary.note).toEqual({ cause: 'updated', object: 'Widget w', fields: ['data.page'] });
+  expect(JSON.stringify(summary).length).toBeLessThan(300);
 });

@@ -1,0 +1,21 @@
+import type { NodeOutcomes } from './workflow.js';
+
+/** Ends a reconcile whose view has turned out to be older than the server's. Another follows. */
+export class SupersededError extends Error {
+  constructor() {
+    super('The cache was behind the server');
+  }
+}
+
+function isSuperseded(error: unknown): boolean {
+  return error instanceof AggregateError ? error.errors.every(isSuperseded) : error instanceof SupersededError;
+}
+
+/** Shows the nodes that were stopped by an outdated view as waiting. Nothing is wrong with them. */
+export function excuseSuperseded(outcomes: NodeOutcomes): NodeOutcomes {
+  for (const [name, outcome] of outcomes) {
+    if (outcome.state !== 'failed' || !isSuperseded(outcome.error)) continue;
+    outcomes.set(name, { state: 'waiting', reason: 'a newer reconcile supersedes this one', value: outcome.value });
+  }
+  return outcomes;
+}
