@@ -180,6 +180,8 @@ export class ReconcilePass implements Pass {
   }
 
   async deletePrimary(reason: string): Promise<void> {
+    // A reconciler that skips the workflow has chosen to deal with a loss itself.
+    if (!this.workflow) return;
     const { kind } = this.assembly.topology;
     const message = `Deleting ${describe(kind, this.primary.metadata)}, because ${reason}`;
     await this.confirmPrimary();

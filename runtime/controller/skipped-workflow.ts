@@ -1,8 +1,8 @@
 import type { AnyObject } from '../api/object.js';
-import type { DependentNode } from '../dependents/dependent-node.js';
+import { settleLoss, type DependentNode } from '../dependents/dependent-node.js';
 import { KubernetesNode } from '../dependents/kubernetes-node.js';
 import { readinessOf } from '../dependents/readiness.js';
-import { authorReadiness, firstOf, summarize, type Member } from '../dependents/summary.js';
+import { authorReadiness, summarize, type Member } from '../dependents/summary.js';
 import type { AnyModel } from '../model/definition.js';
 import type { Dependent } from '../model/dependent.js';
 import type { Outcome } from '../model/outcome.js';
@@ -30,19 +30,24 @@ function remembered({ state, reason, ofObject }: Trouble): Outcome<unknown> {
 async function glance(pass: ReconcilePass, node: DependentNode, last?: Trouble): Promise<Outcome<unknown> | undefined> {
   if (node.retired || node.inactive()) return undefined;
   // The outside world is asked only by the author, through `context.lost`.
-  const lost = node instanceof KubernetesNode ? await node.findLost(pass) : pass.losses.get(node.name);
-  if (lost?.size) return { state: 'lost', reason: firstOf([...lost.values()].map((x) => `${x.title} was deleted`))! };
-  const objects = node instanceof KubernetesNode ? node.objects.cached(pass.primary) : [];
-  const standing = last?.state === 'lost' && lost ? undefined : last;
-  if (!(node instanceof KubernetesNode) || objects.length === 0 || (standing && !standing.ofObject))
-    return standing && remembered(standing);
+  if (!(node instanceof KubernetesNode)) {
+    const lost = pass.losses.get(node.name);
+    if (lost && (lost.size > 0 || last?.state === 'lost')) return settleLoss(pass, node.spec, lost);
+    return last && remembered(last);
+  }
+  // This also records a Job that has finished since the last run, so that its later removal is no loss.
+  const loss = await node.inspect(pass);
+  if (loss) return loss;
+  const objects = node.objects.cached(pass.primary);
+  const standing = last?.state === 'lost' ? undefined : last;
+  if (objects.length === 0 || (standing && !standing.ofObject)) return standing && remembered(standing);
   const members = await Promise.all(objects.map((object) => memberOf(pass, node, object)));
   return summarize(new Map(members.map((member) => [member.title, member])), true);
 }
 
 /**
  * How the dependents stand after a reconcile that did not run the workflow: by their cached objects, and where those
- * cannot tell, by the workflow's last run. It writes nothing. Returns nothing if the workflow seems never to have run.
+ * cannot tell, by the workflow's last run. It repairs nothing. Returns nothing if the workflow seems never to have run.
  */
 export async function knownOutcomes(pass: ReconcilePass): Promise<NodeOutcomes | undefined> {
   const { nodes, troubles } = pass.assembly;

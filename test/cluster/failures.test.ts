@@ -98,6 +98,20 @@ describe.concurrent('a reconcile that skips the workflow', () => {
     expect(explanation(operator)).toContain('No run of the workflow is on record');
   });
 
+  test('takes the removal of a Job that finished meanwhile for no loss, even after a restart', async ({ t }) => {
+    await t.widget();
+    const operator = await t.start({ dependents: { job: { ...job, onLost: 'report' } }, reconcile });
+    await operator.settled(unmarked);
+    await t.edit({ value: 'done' });
+    await operator.settled(unmarked);
+    await operator.settled();
+    await operator.stop();
+    await t.delete(Job, 'w-job');
+    await operator.start();
+    await operator.settled();
+    expect([(await t.ready())?.status, await t.names(Job)]).toEqual(['True', []]);
+  });
+
   test('is not Ready if the workflow has never run', async ({ t }) => {
     await t.widget('w', { value: 'done' });
     await t.writesWhenIdle(await t.start({ dependents: { job }, reconcile }));
