@@ -3,6 +3,8 @@ import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../api/errors.js';
 import { digest } from '../api/json.js';
+import { createAgent } from './agent.js';
+import { closePluginInput } from './exec-plugin.js';
 import { copyKubeConfig } from './kubeconfig.js';
 
 /** What a request needs to authenticate. */
@@ -65,6 +67,7 @@ export class Credentials {
     const options: RequestOptions = {};
     let timer: NodeJS.Timeout | undefined;
     this.#forgetAgents();
+    closePluginInput(this.#config);
     try {
       await new Promise((resolve, reject) => {
         const silence = 'the credential plugin did not answer. If it asks you to log in, do that with kubectl first';
@@ -99,8 +102,6 @@ export class Credentials {
     this.#tls = tls;
     if (this.#identity) Object.assign(this.#identity.agent, { keepAlive: false });
     this.dropIdle();
-    // KubeConfig builds the right agent for every kind of proxy, but takes no option for keep-alive.
-    // Node names each request's pool by its options, certificates included. This agent has one server, and so one pool.
-    return Object.assign(options.agent as Agent, { keepAlive: true, getName: () => 'server' });
+    return createAgent(this.#config.getCurrentCluster()!, options);
   }
 }

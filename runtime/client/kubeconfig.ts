@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
+import { provideClusterInfo } from './exec-plugin.js';
 import { readKubeConfig } from './read-kubeconfig.js';
 
 /** Says which cluster to use. */
@@ -64,6 +65,7 @@ export function loadKubeConfig({ kubeconfig, context }: ClusterOptions): KubeCon
   // Without a user KubeConfig would drop the cluster's certificate authority too.
   if (!config.getCurrentUser())
     config.users = [...config.users, { name: config.getContextObject(config.currentContext)!.user }];
+  provideClusterInfo(config);
   return config;
 }
 
