@@ -60,32 +60,56 @@ export function matchesLabels(requirements: readonly Requirement[], labels: Labe
   });
 }
 
+/** The fewest clauses that mean the same, in order of their keys. Equivalent selectors have the same ones. */
+export function normalForm(requirements: readonly Requirement[]): Requirement[] {
+  return [...new Set(requirements.map(({ key }) => key))].sort().flatMap((key): Requirement[] => {
+    const clauses = requirements.filter((each) => each.key === key);
+    const has = (operator: string): boolean => clauses.some((each) => each.operator === operator);
+    const admits = (value?: string): boolean => matchesLabels(clauses, value === undefined ? {} : { [key]: value });
+    const named = [...new Set(clauses.flatMap(({ values = [] }) => values))].sort();
+    if (has('DoesNotExist') && admits(undefined)) return [{ key, operator: 'DoesNotExist' }];
+    if (has('In') || has('DoesNotExist')) return [{ key, operator: 'In', values: named.filter(admits) }];
+    return [
+      ...(has('Exists') ? [{ key, operator: 'Exists' }] : []),
+      ...(has('NotIn') ? [{ key, operator: 'NotIn', values: named }] : []),
+    ];
+  });
+}
+
 /** Joins selectors, so that an object has to match all of them. */
 export function allOf(...selectors: (string | undefined)[]): string | undefined {
   return selectors.filter(Boolean).join(',') || undefined;
 }
 
-/** The selectable fields of built-in kinds whose names are not their paths. */
-const fieldAliases: ReadonlyMap<string, string> = new Map([
-  ['batch/v1 Job status.successful', 'status.succeeded'],
-  ['v1 Event source', 'source.component'],
+/**
+ * The selectable fields of built-in kinds that are not simply read at their path: where to look, in order, and what
+ * the field is when it is left out. Any other field that is unset, as in every custom resource, is the empty string.
+ */
+const builtInFields: ReadonlyMap<string, { paths?: string[]; unset?: string }> = new Map([
+  ['batch/v1 Job status.successful', { paths: ['status.succeeded'], unset: '0' }],
+  ['v1 Event source', { paths: ['source.component', 'reportingComponent'] }],
+  ['v1 Node spec.unschedulable', { unset: 'false' }],
+  ['v1 Pod spec.host', { paths: ['spec.nodeName'] }],
+  ['v1 Pod spec.hostNetwork', { unset: 'false' }],
+  ['v1 Pod status.podIPs', { paths: [] }],
+  ['v1 ReplicationController status.replicas', { unset: '0' }],
 ]);
+
+/** The text by which the server selects on one field of an object. */
+function selectableValue(object: AnyObject, name: string): string {
+  const { paths = [name], unset = '' } = builtInFields.get(`${object.apiVersion} ${object.kind} ${name}`) ?? {};
+  const values = paths.map((path) => path.split('.').reduce<unknown>(field, object) as string | number | undefined);
+  return values.map((each) => String(each ?? '')).find(Boolean) ?? unset;
+}
 
 /** Compiles a field selector, such as `status.phase!=Failed`, to the test that the API server applies. */
 export function fieldMatcher(text = ''): (object: AnyObject) => boolean {
   const clauses = (text.match(/(?:\\.|[^,])+/g) ?? []).map((clause) => {
-    const [, path, operator, wanted] = /^\s*([\w.]+)(!=|==?)(.*)$/.exec(clause) ?? [];
+    const [, path, operator, wanted] = /^\s*([-\w.]+)(!=|==?)(.*)$/.exec(clause) ?? [];
     if (path === undefined || wanted === undefined) {
       throw new Error(`"${text}" is not a field selector: write clauses such as status.phase!=Failed`);
     }
     return { path, equal: operator !== '!=', wanted: wanted.replace(/\\(.)/g, '$1') };
   });
-  return (object) =>
-    clauses.every(({ path, equal, wanted }) => {
-      const keys = (fieldAliases.get(`${object.apiVersion} ${object.kind} ${path}`) ?? path).split('.');
-      const actual = keys.reduce<unknown>(field, object) as string | number | boolean | undefined;
-      // A built-in kind leaves out a false or zero field, and selects it by that value.
-      const same = actual === undefined ? ['', 'false', '0'].includes(wanted) : String(actual) === wanted;
-      return same === equal;
-    });
+  return (object) => clauses.every(({ path, equal, wanted }) => (selectableValue(object, path) === wanted) === equal);
 }

@@ -1,5 +1,5 @@
 import { messageOf } from '../api/errors.js';
-import { deepFreeze, type Fields } from '../api/json.js';
+import { canonical, deepFreeze, digest, jsonEqual, type Fields } from '../api/json.js';
 import { describe, type Kind } from '../api/kind.js';
 import type { AnyObject, Immutable, Live, ManagedFieldsEntry } from '../api/object.js';
 import type { Logger } from '../telemetry/log.js';
@@ -28,6 +28,8 @@ export class Admission {
   readonly #transforms: readonly Transform[];
   readonly #log: Logger;
   readonly #shared = new Map<string, Entries>();
+  /** A hash of what each transformed object was made from. */
+  readonly #origins = new WeakMap<AnyObject, string>();
 
   constructor(isOurs: (manager: string) => boolean, transforms: readonly Transform[], log: Logger) {
     this.#isOurs = isOurs;
@@ -50,11 +52,22 @@ export class Admission {
     try {
       const result = hook.apply(object as never) as AnyObject;
       const { labels, annotations } = result.metadata;
-      return deepFreeze({ ...result, apiVersion, kind, metadata: { ...metadata, labels, annotations } });
+      const kept = deepFreeze({ ...result, apiVersion, kind, metadata: { ...metadata, labels, annotations } });
+      this.#origins.set(kept, digest(canonical(object), 12));
+      return kept;
     } catch (error) {
       this.#log.error({ err: error }, `The transform failed on ${describe(object, metadata)}: ${messageOf(error)}`);
       return object;
     }
+  }
+
+  /**
+   * Whether two admitted objects read the same. A transform that stamps the time makes a new result at every reading,
+   * and each would wake the reconcile that reads again, so its input is what counts.
+   */
+  alike(a: AnyObject, b: AnyObject): boolean {
+    const origin = this.#origins.get(a);
+    return (origin !== undefined && origin === this.#origins.get(b)) || jsonEqual(a, b);
   }
 
   /** Without their times and owner uids, the entries of like objects are equal, and one copy serves them all. */

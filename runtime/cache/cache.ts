@@ -5,7 +5,11 @@ import { fieldMatcher, matchesLabels, parseSelector, type Requirement } from '..
 import type { Transport } from '../client/transport.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Admission } from './admission.js';
-import { Informer } from './informer.js';
+import { Coverage } from './coverage.js';
+import type { Informer } from './informer.js';
+import type { Pacer } from './pacer.js';
+import type { Store } from './store.js';
+import { everywhere } from './stores.js';
 import { TermIndex } from './term-index.js';
 
 /** Which objects a cache holds. */
@@ -25,6 +29,7 @@ export interface CacheSpec {
 /** What all caches of an operator share. */
 export interface CacheSetting {
   readonly transport: Transport;
+  readonly pacer: Pacer;
   readonly admission: Admission;
   readonly log: Logger;
   readonly watchTimeout: number;
@@ -34,21 +39,19 @@ export interface CacheSetting {
 export interface Change {
   readonly key: string;
   readonly before: AnyObject | undefined;
+  /** It can have the same resource version as `before`: a CRD's new default or field changes how an object reads. */
   readonly after: AnyObject | undefined;
   /** It comes from the first list, and so is no news. */
   readonly initial: boolean;
 }
 
-/** Stands for all namespaces. */
-const everywhere = '';
-
-/** The objects of one kind and selector: one informer for all namespaces, or one for each. */
+/** The objects of one kind and selector, in the namespaces that the operator watches. */
 export class Cache {
   readonly spec: CacheSpec;
   /** True while every user of this cache can do without the CRD. */
   optional: boolean;
   readonly #setting: CacheSetting;
-  readonly #informers = new Map<string, Informer>();
+  readonly #coverage: Coverage;
   readonly #labels: readonly Requirement[];
   readonly #fields: (object: AnyObject) => boolean;
   readonly #listeners: ((change: Change) => void)[] = [];
@@ -62,6 +65,14 @@ export class Cache {
     this.#setting = setting;
     this.#labels = parseSelector(spec.labelSelector);
     this.#fields = fieldMatcher(spec.fieldSelector);
+    this.#coverage = new Coverage(spec, {
+      ...setting,
+      admit: (object) => this.#admit(object),
+      alike: (a, b) => setting.admission.alike(a, b),
+      isOptional: () => this.optional,
+      onChange: (key, before, after, initial) => this.#emit({ key, before, after, initial }),
+      onState: () => this.#stateListeners.forEach((listener) => listener()),
+    });
   }
 
   /** Listeners run in the order of their registration. */
@@ -74,55 +85,46 @@ export class Cache {
     this.#stateListeners.push(listener);
   }
 
-  /** Starts and stops informers so that exactly these namespaces are held. `undefined` means all. */
-  cover(namespaces: readonly string[] | undefined): void {
+  /**
+   * Starts and stops informers so that exactly these namespaces are held. `undefined` means all. With `share` they are
+   * read from one watch of the whole cluster, if the operator has the right.
+   */
+  cover(namespaces: readonly string[] | undefined, share = false): void {
     const { kind, pinnedTo } = this.spec;
-    const wanted = pinnedTo
-      ? [pinnedTo]
-      : namespaces && kind.namespaced && !this.spec.everywhere
-        ? namespaces
-        : [everywhere];
     this.#started = true;
-    for (const [namespace, informer] of this.#informers) {
-      if (wanted.includes(namespace)) continue;
-      informer.stop();
-      this.#informers.delete(namespace);
-      for (const [key, before] of informer.store.entries())
-        this.#emit({ key, before, after: undefined, initial: false });
-    }
-    for (const namespace of wanted) {
-      if (!this.#informers.has(namespace)) this.#informers.set(namespace, this.#inform(namespace));
-    }
+    if (pinnedTo) this.#coverage.set([pinnedTo], false);
+    else if (namespaces && kind.namespaced && !this.spec.everywhere) this.#coverage.set(namespaces, share);
+    else this.#coverage.set([everywhere], false);
     for (const listener of this.#stateListeners) listener();
   }
 
   stop(): void {
-    for (const informer of this.#informers.values()) informer.stop();
+    this.#coverage.stop();
   }
 
   /** The watched namespaces. `undefined` stands for all. */
   get namespaces(): (string | undefined)[] {
-    return [...this.#informers.keys()].map((namespace) => namespace || undefined);
+    return this.#coverage.namespaces.map((namespace) => namespace || undefined);
   }
 
   /** Whether objects of this namespace are watched. */
   covers(namespace: string | undefined): boolean {
-    return this.#informerFor(namespace) !== undefined;
+    return this.#coverage.informerFor(namespace) !== undefined;
   }
 
   /** Whether all that a primary in this namespace can read is filled. Without a namespace: whether everything is. */
   synced(namespace?: string): boolean {
-    return this.#all('synced', namespace);
+    return this.#all(namespace, ({ stores }) => stores.filled(namespace));
   }
 
   /** Like `synced`, but it is also false until the last `catchUp()` has finished. */
   current(namespace?: string): boolean {
-    return this.#all('current', namespace);
+    return this.#all(namespace, ({ stores, caughtUp }) => caughtUp && stores.filled(namespace));
   }
 
   /** Has the watches read all that has been written so far, by anyone. */
   catchUp(): void {
-    for (const informer of this.#informers.values()) informer.catchUp();
+    for (const informer of this.#coverage.informers) informer.catchUp();
   }
 
   /** Throws unless `synced`. The watched namespaces can change while a reconcile runs; empty would be a lie. */
@@ -138,20 +140,20 @@ export class Cache {
 
   /** Whether the CRD of an optional kind is missing. */
   get missing(): boolean {
-    return this.optional && [...this.#informers.values()].some((informer) => informer.missing);
+    return this.optional && [...this.#coverage.informers].some((informer) => informer.missing);
   }
 
   get size(): number {
-    return [...this.#informers.values()].reduce((sum, { store }) => sum + store.size, 0);
+    return this.#stores().reduce((sum, store) => sum + store.size, 0);
   }
 
   /** The faults that keep watches from running. */
   faults(): string[] {
-    return [...this.#informers.values()].flatMap(({ problem }) => problem ?? []);
+    return [...this.#coverage.informers].flatMap(({ problem }) => problem ?? []);
   }
 
   get(key: string): AnyObject | undefined {
-    return (this.#informers.get(everywhere) ?? this.#informerFor(parseKey(key).namespace))?.store.get(key);
+    return this.#storeFor(parseKey(key).namespace)?.get(key);
   }
 
   /** The objects under these keys, in key order, so that results never depend on the order of arrival. */
@@ -160,7 +162,7 @@ export class Cache {
   }
 
   *entries(): Iterable<[string, AnyObject]> {
-    for (const informer of this.#informers.values()) yield* informer.store.entries();
+    for (const store of this.#stores()) yield* store.entries();
   }
 
   /** The objects that match a selector, in one namespace or in all. */
@@ -177,26 +179,34 @@ export class Cache {
     return matchesLabels(this.#labels, object.metadata.labels) && this.#fields(object);
   }
 
-  observe(object: AnyObject): void {
+  /** Takes a response to a request that left at `sent`, by `performance.now()`. */
+  observe(object: AnyObject, sent: number = performance.now()): void {
     const { namespace, resourceVersion } = object.metadata;
-    const store = this.#informerFor(namespace)?.store;
+    const store = this.#storeFor(namespace);
     const key = keyOf(object.metadata);
     if (store?.isNews(key, resourceVersion)) {
-      store.observe(key, resourceVersion, this.matches(object) ? this.#admit(object) : undefined);
+      store.observe(key, resourceVersion, this.matches(object) ? this.#admit(object) : undefined, sent);
+    } else if (store?.get(key)?.metadata.resourceVersion === resourceVersion) {
+      store.revise(key, this.#admit(object), sent);
     }
   }
 
   observeDeletion(key: ObjectKey, uid: string): void {
-    this.#informerFor(key.namespace)?.store.observeDeletion(keyOf(key), uid);
+    this.#storeFor(key.namespace)?.observeDeletion(keyOf(key), uid);
   }
 
-  #all(state: 'synced' | 'current', namespace: string | undefined): boolean {
-    if (namespace !== undefined) return this.#informerFor(namespace)?.[state] ?? false;
-    return this.#started && [...this.#informers.values()].every((informer) => informer[state]);
+  #all(namespace: string | undefined, holds: (informer: Informer) => boolean): boolean {
+    if (namespace === undefined) return this.#started && [...this.#coverage.informers].every(holds);
+    const informer = this.#coverage.informerFor(namespace);
+    return !!informer && holds(informer);
   }
 
-  #informerFor(namespace: string | undefined): Informer | undefined {
-    return this.#informers.get(everywhere) ?? this.#informers.get(namespace ?? everywhere);
+  #storeFor(namespace: string | undefined): Store | undefined {
+    return this.#coverage.informerFor(namespace)?.stores.storeFor(namespace);
+  }
+
+  #stores(): Store[] {
+    return this.#coverage.namespaces.map((namespace) => this.#storeFor(namespace)!);
   }
 
   #admit(object: AnyObject): AnyObject {
@@ -212,20 +222,6 @@ export class Cache {
         this.#setting.log.error({ err: error }, `Cannot handle a change of ${this.spec.kind.kind} ${change.key}`);
       }
     }
-  }
-
-  #inform(namespace: string): Informer {
-    const informer: Informer = new Informer(
-      { ...this.spec, namespace: namespace || undefined },
-      {
-        ...this.#setting,
-        admit: (object) => this.#admit(object),
-        isOptional: () => this.optional,
-        onChange: (key, before, after) => this.#emit({ key, before, after, initial: !informer.synced }),
-        onState: () => this.#stateListeners.forEach((listener) => listener()),
-      },
-    );
-    return informer;
   }
 
   /** Files objects by one label's value, with and without their namespace. The empty label files them all. */

@@ -34,9 +34,9 @@ export class Caches implements Observer {
     return cache;
   }
 
-  observed(kind: AnyKind, object: AnyObject): void {
+  observed(kind: AnyKind, object: AnyObject, sent?: number): void {
     for (const cache of this.#byKind.get(kind.kind) ?? []) {
-      if (cache.spec.kind.apiVersion === kind.apiVersion) cache.observe(object);
+      if (cache.spec.kind.apiVersion === kind.apiVersion) cache.observe(object, sent);
     }
   }
 

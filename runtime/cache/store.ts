@@ -1,4 +1,5 @@
-import { isLater, type AnyObject } from '../api/object.js';
+import { jsonEqual } from '../api/json.js';
+import { isLater, versionOf, type AnyObject } from '../api/object.js';
 
 /** Reports that the object under a key now reads differently. */
 export type StoreListener = (key: string, before: AnyObject | undefined, after: AnyObject | undefined) => void;
@@ -8,6 +9,8 @@ interface Ahead {
   /** Missing when the object has left the selector. */
   readonly object: AnyObject | undefined;
   readonly clock: number;
+  /** When its request left. */
+  readonly sent: number;
 }
 
 /** How many facts to keep about objects of which the watch may never say anything. */
@@ -18,6 +21,7 @@ const speculativeLimit = 1000;
  *
  * The listener hears of each change of what `get` returns, exactly once, whichever of the two brought it. So an event
  * that only echoes a response, or is older than one, wakes nobody, and nobody misses a change that a response hid.
+ * One version can read in two ways, before and after its CRD is edited. The later reading is a change like any other.
  */
 export class Store {
   #watched = new Map<string, AnyObject>();
@@ -27,11 +31,14 @@ export class Store {
   readonly #speculativeUids = new Set<string>();
   readonly #speculativeKeys = new Set<string>();
   readonly #listener: StoreListener;
+  readonly #alike: (a: AnyObject, b: AnyObject) => boolean;
   #position = '0';
   #clock = 0;
+  #listSent = 0;
 
-  constructor(listener: StoreListener) {
+  constructor(listener: StoreListener, alike: (a: AnyObject, b: AnyObject) => boolean = jsonEqual) {
     this.#listener = listener;
+    this.#alike = alike;
   }
 
   /** The resource version up to which the watch has been read. */
@@ -69,14 +76,32 @@ export class Store {
     return ahead?.resourceVersion === resourceVersion ? ahead.object : undefined;
   }
 
+  /** The object that is held, if it equals this one, so that a second list takes no more memory than the first. */
+  reuse(key: string, object: AnyObject): AnyObject {
+    const held = this.get(key);
+    return held && this.#same(held, object) ? held : object;
+  }
+
   /** Takes a response. `object` is missing if it does not match the watch's selectors. */
-  observe(key: string, resourceVersion: string, object: AnyObject | undefined): void {
+  observe(key: string, resourceVersion: string, object: AnyObject | undefined, sent = 0): void {
     if (!this.isNews(key, resourceVersion)) return;
     const before = this.get(key);
-    this.#ahead.set(key, { resourceVersion, object, clock: ++this.#clock });
+    this.#ahead.set(key, { resourceVersion, object, clock: ++this.#clock, sent });
     if (object || this.#watched.has(key) || before) this.#speculativeKeys.delete(key);
     else remember(this.#speculativeKeys, key, this.#ahead);
     this.#notify(key, before);
+  }
+
+  /**
+   * Takes a response at the version that is held. A slow one, asked for before the CRD's edit, must not undo what a
+   * list or response has shown since.
+   */
+  revise(key: string, object: AnyObject, sent: number): void {
+    const before = this.get(key);
+    if (sent < Math.max(this.#listSent, this.#ahead.get(key)?.sent ?? 0)) return;
+    if (!before || versionOf(before) !== versionOf(object) || this.#alike(before, object)) return;
+    this.#ahead.set(key, { resourceVersion: object.metadata.resourceVersion, object, clock: ++this.#clock, sent });
+    this.#listener(key, before, object);
   }
 
   /** Takes the news that an object is gone. */
@@ -108,6 +133,7 @@ export class Store {
 
   /** Call before sending a list, and pass the result to `replace`. */
   beginList(): number {
+    this.#listSent = performance.now();
     return this.#clock;
   }
 
@@ -137,10 +163,11 @@ export class Store {
 
   #notify(key: string, before: AnyObject | undefined): void {
     const after = this.get(key);
-    const same =
-      before?.metadata.resourceVersion === after?.metadata.resourceVersion &&
-      before?.metadata.uid === after?.metadata.uid;
-    if (!same) this.#listener(key, before, after);
+    if (!this.#same(before, after)) this.#listener(key, before, after);
+  }
+
+  #same(a: AnyObject | undefined, b: AnyObject | undefined): boolean {
+    return a === b || (!!a && !!b && versionOf(a) === versionOf(b) && this.#alike(a, b));
   }
 }
 

@@ -1,16 +1,19 @@
 import { deepFreeze, type Fields } from '../api/json.js';
 import { describe, isSecret, type AnyKind } from '../api/kind.js';
 import { isGone, type AnyObject, type ObjectKey, type ObjectMeta } from '../api/object.js';
+import { applyBody } from './apply-body.js';
 import type { Client, DeleteOptions, PatchOperation, Target } from './client.js';
 import { ApiError, hasCode, ignoreNotFound, type Status } from './errors.js';
-import { listPages, type ListOptions } from './list-watch.js';
+import { list, type ListOptions } from './list-watch.js';
 import { collectionPath, objectPath, withQuery, type Query } from './paths.js';
-import { encodeStringData, redactSecret } from './secrets.js';
+import { secretRedaction } from './secret-redaction.js';
+import { encodeStringData } from './secrets.js';
 import type { Transport } from './transport.js';
 
 /** Learns what the server answered, so that caches need not wait for their watches. */
 export interface Observer {
-  observed(kind: AnyKind, object: AnyObject): void;
+  /** `sent` is when the request left, by `performance.now()`. */
+  observed(kind: AnyKind, object: AnyObject, sent: number): void;
   deleted(kind: AnyKind, key: ObjectKey, uid: string): void;
 }
 
@@ -68,15 +71,17 @@ export class ApiClient {
     const key = this.#key(kind, target);
     const action = `get ${describe(kind, key)}`;
     const request = { method: 'GET', path: objectPath(kind, key), action, signal: this.#options.signal };
+    const sent = performance.now();
     const object = deepFreeze((await this.#transport.send(request).catch(ignoreNotFound)) as AnyObject | undefined);
-    if (object) this.#options.observer?.observed(kind, object);
+    if (object) this.#options.observer?.observed(kind, object, sent);
     return object;
   }
 
   async list(kind: AnyKind, options: ListOptions = {}): Promise<AnyObject[]> {
-    const objects: AnyObject[] = [];
-    await listPages(this.#transport, { ...options, kind }, this.#options.signal, (x) => objects.push(deepFreeze(x)));
-    for (const object of objects) this.#options.observer?.observed(kind, object);
+    const { signal, observer } = this.#options;
+    const sent = performance.now();
+    const { objects } = await list(this.#transport, { ...options, kind }, { signal, keep: deepFreeze });
+    for (const object of objects) observer?.observed(kind, object, sent);
     return objects;
   }
 
@@ -160,7 +165,10 @@ export class ApiClient {
       preconditions: { uid: target.uid, resourceVersion: options.resourceVersion },
       dryRun: dryRun ? ['All'] : undefined,
     });
-    const request = { method: 'DELETE', path: objectPath(kind, key), action: `delete ${describe(kind, key)}` };
+    const action = `delete ${describe(kind, key)}`;
+    const redact = isSecret(kind) ? secretRedaction(action, undefined) : undefined;
+    const request = { method: 'DELETE', path: objectPath(kind, key), action, redact };
+    const sent = performance.now();
     const answer = (await this.#transport.send({ ...request, body, signal, guard }).catch((error: unknown) => {
       // Without a version to check, a conflict means that the name has passed to another uid.
       if (!hasCode(error, 409) || !target.uid || options.resourceVersion) ignoreNotFound(error);
@@ -168,7 +176,7 @@ export class ApiClient {
     const remains = answer?.metadata.deletionTimestamp && !isGone(answer) ? deepFreeze(answer) : undefined;
     const uid = answer?.metadata.uid ?? answer?.details?.uid ?? target.uid;
     if (answer) onWrite?.({ verb: 'delete', kind, key, object: remains });
-    if (remains) observer?.observed(kind, remains);
+    if (remains) observer?.observed(kind, remains, sent);
     else if (uid) observer?.deleted(kind, key, uid);
     return remains;
   }
@@ -196,12 +204,14 @@ export class ApiClient {
   ): Promise<AnyObject> {
     const { fieldManager, signal, guard, dryRun, observer, onWrite } = this.#options;
     const query: Query = { fieldManager, force: verb === 'apply' || undefined, dryRun: dryRun ? 'All' : undefined };
+    const action = `${verb} ${describe(kind, key)}`;
+    const sent = performance.now();
     const object = (await this.#transport.send({
       method,
       path: withQuery(path, query),
-      action: `${verb} ${describe(kind, key)}`,
-      body: JSON.stringify(body),
-      redact: isSecret(kind) ? (text) => redactSecret(text, body) : undefined,
+      action,
+      body: verb === 'apply' ? applyBody(body) : JSON.stringify(body),
+      redact: isSecret(kind) ? secretRedaction(action, body) : undefined,
       contentType,
       signal,
       guard,
@@ -210,7 +220,7 @@ export class ApiClient {
     onWrite?.({ verb: verb === 'write the status of' ? 'status' : verb, kind, key: object.metadata, object });
     if (dryRun) return object;
     if (isGone(object)) observer?.deleted(kind, object.metadata, object.metadata.uid);
-    else observer?.observed(kind, object);
+    else observer?.observed(kind, object, sent);
     return object;
   }
 }

@@ -1,6 +1,6 @@
 import { resourceName, type AnyKind } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
-import { ApiError, type Status } from './errors.js';
+import { ApiError, ConnectionError, hasCode, type Status } from './errors.js';
 import { collectionPath, withQuery } from './paths.js';
 import type { Transport } from './transport.js';
 
@@ -28,7 +28,6 @@ export interface WatchEvent {
 
 interface Page {
   metadata: { resourceVersion: string; continue?: string };
-  items: AnyObject[] | null;
 }
 
 const pageSize = 500;
@@ -37,8 +36,9 @@ function action(verb: string, { kind, namespace }: Collection): string {
   return `${verb} ${resourceName(kind)}${kind.namespaced && namespace ? ` in namespace ${namespace}` : ''}`;
 }
 
+/** A server that cannot send metadata alone, as some aggregated APIs cannot, may send whole objects. */
 function accept(collection: Collection, type: string): string | undefined {
-  return collection.metadataOnly ? `application/json;as=${type};g=meta.k8s.io;v=v1` : undefined;
+  return collection.metadataOnly ? `application/json;as=${type};g=meta.k8s.io;v=v1,application/json` : undefined;
 }
 
 /** Items of a built-in kind's list have no `kind`, and metadata-only objects have another one. */
@@ -46,37 +46,69 @@ function typed(object: AnyObject, { apiVersion, kind }: AnyKind): AnyObject {
   return Object.assign(object, { apiVersion, kind });
 }
 
-/** Reads a consistent snapshot page by page, and returns its resource version. */
-export async function listPages(
-  transport: Transport,
-  collection: Collection,
-  signal: AbortSignal | undefined,
-  receive: (object: AnyObject) => void,
-): Promise<string> {
+/** How to read a list. */
+export interface ListReader {
+  readonly signal: AbortSignal | undefined;
+  /** Turns each object, as it arrives, into the one to keep, if any. */
+  readonly keep: (object: AnyObject) => AnyObject | undefined;
+  /** Hears why the list has to be read in another way. */
+  readonly warn?: (message: string) => void;
+}
+
+/** A collection at one moment. */
+export interface Snapshot {
+  readonly objects: AnyObject[];
+  readonly resourceVersion: string;
+}
+
+/** Reads a consistent snapshot page by page. Beyond what is kept, it holds one object at a time. */
+export async function list(transport: Transport, collection: Collection, reader: ListReader): Promise<Snapshot> {
   const { kind, namespace, labelSelector, fieldSelector } = collection;
+  let pages: AnyObject[][] = [];
+  let limit: number | undefined = pageSize;
   for (let next: string | undefined; ;) {
-    const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
-    const page = (await transport.send({
-      method: 'GET',
-      path: withQuery(collectionPath(kind, namespace), query),
-      action: action('list', collection),
-      accept: accept(collection, 'PartialObjectMetadataList'),
-      signal,
-    })) as Page;
-    for (const item of page.items ?? []) receive(typed(item, kind));
-    next = page.metadata.continue;
-    if (!next) return page.metadata.resourceVersion;
+    const page = { kept: [] as AnyObject[], received: 0 };
+    try {
+      const { metadata } = (await transport.send({
+        method: 'GET',
+        path: withQuery(collectionPath(kind, namespace), { labelSelector, fieldSelector, limit, continue: next }),
+        action: action('list', collection),
+        accept: accept(collection, 'PartialObjectMetadataList'),
+        signal: reader.signal,
+        items: {
+          opened: () => Object.assign(page, { kept: [], received: 0 }),
+          item(value) {
+            const object = reader.keep(typed(value as AnyObject, kind));
+            if (object) page.kept.push(object);
+            page.received++;
+          },
+        },
+      })) as Page;
+      pages.push(page.kept);
+      next = metadata.continue;
+      if (!next) return { objects: pages.flat(), resourceVersion: metadata.resourceVersion };
+    } catch (error) {
+      if (next && hasCode(error, 410)) {
+        // The snapshot was compacted away between two pages, as the next one might be. A single request cannot expire.
+        reader.warn?.(`${error.message}. Listing them in one request.`);
+        [pages, limit, next] = [[], undefined, undefined];
+      } else if (limit && error instanceof ConnectionError && page.received > 1 && page.received <= limit) {
+        // The server gives a request a minute. A page of large objects that takes longer would be cut off every time.
+        limit = page.received >> 1;
+        reader.warn?.(`${error.message}. Going on with pages of ${limit}.`);
+      } else throw error;
+    }
   }
 }
 
 /** The server's latest resource version. It lists one name in one namespace, which is a single read for the server. */
-export function latestVersion(
+export async function latestVersion(
   transport: Transport,
   { kind, namespace = 'default' }: Collection,
   signal: AbortSignal,
 ): Promise<string> {
   const nothing = { kind, namespace, fieldSelector: 'metadata.name=-', metadataOnly: true };
-  return listPages(transport, nothing, signal, () => undefined);
+  return (await list(transport, nothing, { signal, keep: () => undefined })).resourceVersion;
 }
 
 /** How to run one watch. */

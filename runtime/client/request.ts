@@ -1,3 +1,11 @@
+import type { Status } from './errors.js';
+
+/** Stands between the server's words and everyone who would read them. */
+export interface Redaction {
+  refusal(status: Status): Status;
+  warning(text: string): string;
+}
+
 /** One call to the API server. */
 export interface Request {
   readonly method: string;
@@ -11,8 +19,9 @@ export interface Request {
   readonly timeout?: number | undefined;
   /** Runs before each try, and throws to stop it. */
   readonly guard?: (() => void) | undefined;
-  /** Removes secret values from the server's words. */
-  readonly redact?: ((text: string) => string) | undefined;
+  readonly redact?: Redaction | undefined;
+  /** Receives the items of a list one by one, in place of the body's `items`. The timeout then counts only silence. */
+  readonly items?: { readonly opened: () => void; readonly item: (value: unknown) => void };
   /** Receives a successful response line by line, in place of a parsed body. */
   readonly stream?: { readonly opened: () => void; readonly line: (value: unknown) => void };
 }

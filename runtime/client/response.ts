@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { isFields } from '../api/json.js';
 import { ApiError, type Status } from './errors.js';
+import { ListSplitter } from './list-splitter.js';
 import type { Request } from './request.js';
 
 function parse(text: string): unknown {
@@ -20,16 +21,13 @@ function refusal(request: Request, response: IncomingMessage, text: string): Api
   } catch {
     // A proxy in front of the server answers in its own format.
   }
-  const redact = (words?: string): string | undefined => words && (request.redact?.(words) ?? words);
-  const details = {
-    causes: status.details?.causes?.map((cause) => ({ ...cause, message: redact(cause.message) })),
-    retryAfterSeconds: Number(response.headers['retry-after']) || status.details?.retryAfterSeconds,
-  };
+  const { reason, message, details } = request.redact?.refusal(status) ?? status;
+  const retryAfterSeconds = Number(response.headers['retry-after']) || status.details?.retryAfterSeconds;
   return new ApiError(request.action, {
     code: response.statusCode,
-    reason: status.reason,
-    message: redact(status.message),
-    details,
+    reason,
+    message,
+    details: { causes: details?.causes, retryAfterSeconds },
   });
 }
 
@@ -50,6 +48,11 @@ function readLines(response: IncomingMessage, receive: (value: unknown) => void,
   });
 }
 
+function wholeText(): Pick<ListSplitter, 'write' | 'end'> {
+  const chunks: Buffer[] = [];
+  return { write: (chunk) => void chunks.push(chunk), end: () => Buffer.concat(chunks).toString() };
+}
+
 /** Reads a response to its end. `done` gets the parsed body, or nothing after a stream. A refusal is an `ApiError`. */
 export function readResponse(
   request: Request,
@@ -57,7 +60,7 @@ export function readResponse(
   done: (body?: unknown) => void,
   fail: (error: Error) => void,
 ): void {
-  const { stream } = request;
+  const { stream, items } = request;
   const refused = response.statusCode! >= 300;
   response.on('error', fail);
   if (stream && !refused) {
@@ -65,13 +68,19 @@ export function readResponse(
     readLines(response, stream.line, fail);
     return void response.on('end', done);
   }
-  const chunks: Buffer[] = [];
-  response.on('data', (chunk: Buffer) => chunks.push(chunk));
-  response.on('end', () => {
-    const text = Buffer.concat(chunks).toString();
+  const body = items && !refused ? new ListSplitter((json) => items.item(parse(json))) : wholeText();
+  if (!refused) items?.opened();
+  response.on('data', (chunk: Buffer) => {
     try {
-      if (refused) throw refusal(request, response, text);
-      done(parse(text));
+      if (!response.destroyed) body.write(chunk);
+    } catch (error) {
+      fail(error as Error);
+    }
+  });
+  response.on('end', () => {
+    try {
+      if (refused) throw refusal(request, response, body.end());
+      done(parse(body.end()));
     } catch (error) {
       fail(error as Error);
     }

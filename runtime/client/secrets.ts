@@ -11,23 +11,3 @@ export function encodeStringData<T extends Fields>(secret: T): T {
   });
   return { ...rest, data: { ...(secret.data as Fields | undefined), ...Object.fromEntries(encoded) } } as unknown as T;
 }
-
-function leaves(value: unknown): string[] {
-  if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(leaves);
-  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
-}
-
-/** Hides the values of a Secret, or of a patch to one, in what the server or a webhook says about it. */
-export function redactSecret(text: string, body: unknown): string {
-  const parts = Array.isArray(body)
-    ? (body as Fields[]).map((x) => x.value)
-    : [(body as Fields).data, (body as Fields).stringData];
-  const values = leaves(parts).flatMap((value) => [value, Buffer.from(value, 'base64').toString()]);
-  // The server quotes a whole patched Secret that it cannot decode, with values that this request never held.
-  const unquoted = text.replace(/Invalid value: "(?:[^"\\]|\\.)*"/g, 'Invalid value: (hidden)');
-  return values
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
-    .filter((value) => value.length > 2)
-    .sort((a, b) => b.length - a.length)
-    .reduce((result, value) => result.replaceAll(value, '(hidden)'), unquoted);
-}

@@ -111,8 +111,9 @@ export class Transport {
         incoming = response;
         metrics?.requested(this.#host, method, response.statusCode, performance.now() - started);
         const { warning } = response.headers;
-        if (warning) this.#warn(request.redact?.(warning) ?? warning);
+        if (warning) this.#warn(request.redact?.warning(warning) ?? warning);
         readResponse(request, response, (body) => finish() && resolve(body), fail);
+        if (request.items) response.on('data', () => this.#open.has(outgoing) && deadline.refresh());
       });
       outgoing.end(request.body);
     });

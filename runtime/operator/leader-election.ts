@@ -1,22 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
+import { forEachConcurrently } from '../api/concurrency.js';
 import { messageOf } from '../api/errors.js';
-import { jsonEqual } from '../api/json.js';
-import type { AnyObject, ObjectKey } from '../api/object.js';
+import type { ObjectKey } from '../api/object.js';
 import { sleep } from '../api/time.js';
 import type { ApiClient } from '../client/api-client.js';
 import { hasCode } from '../client/errors.js';
-import { Lease } from '../kinds/index.js';
 import type { Logger } from '../telemetry/log.js';
+import { LeaseLock } from './lease-lock.js';
+import type { LeaseNames } from './lease-names.js';
 import type { LeaderElectionOptions } from './options.js';
-
-interface LeaseSpec {
-  holderIdentity?: string;
-  leaseDurationSeconds?: number;
-  acquireTime?: string;
-  renewTime?: string;
-  leaseTransitions?: number;
-}
 
 /** What an election tells the operator. */
 export interface Candidate {
@@ -24,12 +18,7 @@ export interface Candidate {
   deposed(): void;
 }
 
-/** The server insists on six fractional digits. */
-function microTime(): string {
-  return new Date().toISOString().replace('Z', '000Z');
-}
-
-/** Competes for a Lease as client-go does: by durations measured on this machine, never by comparing clocks. */
+/** Competes for leadership, which is to hold a Lease, or for a shard each Lease that its selector can have. */
 export class LeaderElection {
   readonly key: ObjectKey;
   readonly #identity = `${hostname()}_${randomUUID()}`;
@@ -39,14 +28,17 @@ export class LeaderElection {
   readonly #renewDeadline: number;
   readonly #retryPeriod: number;
   readonly #stop = new AbortController();
-  #observed: { spec: LeaseSpec; at: number } = { spec: {}, at: 0 };
+  readonly #names: LeaseNames;
+  readonly #locks: Map<string, LeaseLock>;
   #validUntil = 0;
   #expiry: NodeJS.Timeout | undefined;
   #running: Promise<void> | undefined;
   #problem: string | undefined;
 
-  constructor(client: ApiClient, key: ObjectKey, options: LeaderElectionOptions, log: Logger) {
-    this.key = key;
+  constructor(client: ApiClient, namespace: string, names: LeaseNames, options: LeaderElectionOptions, log: Logger) {
+    this.key = { name: names.own, namespace };
+    this.#names = names;
+    this.#locks = new Map(names.required.map((name) => [name, this.#lockOf(name)]));
     this.#client = client;
     this.#log = log;
     this.#leaseDuration = options.leaseDuration ?? 15_000;
@@ -81,24 +73,11 @@ export class LeaderElection {
     await this.#running;
     clearTimeout(this.#expiry);
     this.#validUntil = 0;
-    // A leader that has missed a renewal may still be named in the Lease.
-    if (!release || this.#observed.spec.holderIdentity !== this.#identity) return;
+    if (!release) return;
     const client = this.#client.with({ signal: AbortSignal.timeout(Math.ceil(this.#renewDeadline / 2)) });
-    // A renewal that was cut off may still land between the read and the write.
-    for (let attempt = 1; attempt <= 3; attempt++) {
-      try {
-        const lease = await client.get(Lease, this.key);
-        const spec = lease?.spec as LeaseSpec | undefined;
-        if (spec?.holderIdentity !== this.#identity) return;
-        await client.replace(Lease, {
-          ...lease,
-          spec: { ...spec, holderIdentity: '', leaseDurationSeconds: 1, renewTime: microTime() },
-        });
-        return;
-      } catch (error) {
-        if (!hasCode(error, 409)) return this.#log.warn(`The Lease was not released: ${messageOf(error)}`);
-      }
-    }
+    await forEachConcurrently(this.#locks.values(), (lock) => lock.release(client)).catch((error: unknown) =>
+      this.#log.warn(`The Lease was not released: ${messageOf(error)}`),
+    );
   }
 
   async #campaign(candidate: Candidate): Promise<void> {
@@ -131,12 +110,13 @@ export class LeaderElection {
   /** Whether the Lease is ours now, or `undefined` if that is unknown. */
   async #tryOnce(): Promise<boolean | undefined> {
     const attempt = new AbortController();
+    setMaxListeners(0, attempt.signal);
     const abort = (): void => attempt.abort(new Error('The Lease call got no answer in time'));
     const deadline = setTimeout(abort, this.#renewDeadline / 2);
     this.#stop.signal.addEventListener('abort', abort);
     try {
       const client = this.#client.with({ signal: attempt.signal });
-      const won = await this.#claim(client, await client.get(Lease, this.key));
+      const won = await this.#claim(client);
       this.#problem = undefined;
       return won;
     } catch (error) {
@@ -150,22 +130,27 @@ export class LeaderElection {
     }
   }
 
-  async #claim(client: ApiClient, lease: AnyObject | undefined): Promise<boolean> {
-    const old = (lease?.spec ?? {}) as LeaseSpec;
-    if (lease && !jsonEqual(old, this.#observed.spec)) this.#observed = { spec: old, at: performance.now() };
-    // A Lease that someone deleted is still its holder's until it would have run out.
-    const { holderIdentity, leaseDurationSeconds = 0 } = this.#observed.spec;
-    const mine = holderIdentity === this.#identity;
-    if (!mine && holderIdentity && performance.now() < this.#observed.at + leaseDurationSeconds * 1000) return false;
-    const spec: LeaseSpec = {
-      holderIdentity: this.#identity,
-      leaseDurationSeconds: Math.ceil(this.#leaseDuration / 1000),
-      acquireTime: (mine && old.acquireTime) || microTime(),
-      renewTime: microTime(),
-      leaseTransitions: (old.leaseTransitions ?? 0) + Number(!!lease && !mine),
-    };
-    await (lease ? client.replace(Lease, { ...lease, spec }) : client.create(Lease, { metadata: this.key, spec }));
-    this.#observed = { spec, at: performance.now() };
-    return true;
+  /** All are read before any is claimed, so that a standby waits for them to run out together and not in turn. */
+  async #claim(client: ApiClient): Promise<boolean> {
+    const standing = this.#expiry === undefined;
+    await forEachConcurrently(this.#locks.values(), (lock) => lock.read(client));
+    // Everyone claims the same one first, so two candidates never hold a part each.
+    for (const lock of this.#locks.values()) if (!(await lock.claim(client, this.#leaseDuration))) return false;
+    return standing && (await this.#findOthers(client)) ? this.#claim(client) : true;
+  }
+
+  /** Looks for the Leases of other spellings, and says whether there is one more to hold. */
+  async #findOthers(client: ApiClient): Promise<boolean> {
+    const { size } = this.#locks;
+    const unknown = this.#names.possible.filter((name) => !this.#locks.has(name));
+    await forEachConcurrently(unknown, async (name) => {
+      const lock = this.#lockOf(name);
+      if (await lock.read(client)) this.#locks.set(name, lock);
+    });
+    return this.#locks.size > size;
+  }
+
+  #lockOf(name: string): LeaseLock {
+    return new LeaseLock({ ...this.key, name }, this.#identity);
   }
 }

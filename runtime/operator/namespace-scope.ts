@@ -2,14 +2,20 @@ import { Cache, type CacheSetting } from '../cache/cache.js';
 import { Namespace } from '../kinds/index.js';
 import { listedNamespaces, namespaceSelectorOf, type Namespaces } from '../model/namespaces.js';
 
+/** Hears which namespaces to hold, and whether they should share one cluster-wide watch for each kind. */
+type Apply = (namespaces: readonly string[] | undefined, share: boolean) => void;
+
+/** A list of up to this many namespaces is watched one by one, so that nothing of any other reaches the operator. */
+const shortList = 20;
+
 /** Follows the `namespaces` setting, and says which namespaces it comes to at each moment. */
 export class NamespaceScope {
   readonly #setting: CacheSetting;
   readonly #own: string;
-  readonly #apply: (namespaces: readonly string[] | undefined) => void;
+  readonly #apply: Apply;
   #selected: Cache | undefined;
 
-  constructor(setting: CacheSetting, own: string, apply: (namespaces: readonly string[] | undefined) => void) {
+  constructor(setting: CacheSetting, own: string, apply: Apply) {
     this.#setting = setting;
     this.#own = own;
     this.#apply = apply;
@@ -24,11 +30,16 @@ export class NamespaceScope {
     const labelSelector = namespaceSelectorOf(namespaces);
     if (labelSelector === undefined) {
       this.stop();
-      return this.#apply(listedNamespaces(namespaces, this.#own));
+      const listed = listedNamespaces(namespaces, this.#own);
+      return this.#apply(listed, !!listed && listed.length > shortList);
     }
     const cache = new Cache({ kind: Namespace, labelSelector, metadataOnly: true }, this.#setting);
     const update = (): void => {
-      if (cache.synced()) this.#apply([...cache.entries()].map(([name]) => name));
+      if (cache.synced())
+        this.#apply(
+          [...cache.entries()].map(([name]) => name),
+          true,
+        );
     };
     cache.onChange(({ before, after }) => (before && after ? undefined : update()));
     cache.onState(update);

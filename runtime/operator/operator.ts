@@ -25,6 +25,7 @@ export class Operator<Services = unknown> {
   readonly #log: Logger;
   #options: OperatorOptions<Services>;
   #run: Run | undefined;
+  #lastSession: Session | undefined;
   #stopped: Promise<void> = Promise.resolve();
 
   constructor(definition: OperatorDefinition<Services>, options: OperatorOptions<NoInfer<Services>> = {}) {
@@ -69,8 +70,14 @@ export class Operator<Services = unknown> {
       .opened!.catch(() => undefined)
       .then(async () => {
         await run.session?.close();
+        this.#lastSession = undefined;
         await Promise.all(run.servers.map(close));
       }));
+  }
+
+  /** @internal Gives up at once, even during a `stop()`, in a process that is about to exit. */
+  async abandon(): Promise<void> {
+    await this.#lastSession?.abandon();
   }
 
   /** What `/readyz` reports. */
@@ -87,13 +94,14 @@ export class Operator<Services = unknown> {
   async #open(run: Run): Promise<void> {
     if (run.cancelled) return;
     const session = (run.session = new Session(this.#definition, this.#options, this.#log, this.hooks));
+    this.#lastSession = session;
     for (const [address, routes] of routesByAddress(session, this.#options))
       run.servers.push(await serve(address, routes));
     await session.open();
     session.preflight().then(
       (missing) =>
         missing.length > 0 && this.#log.error(`The operator lacks:\n${missing.map((x) => `  - ${x}`).join('\n')}`),
-      (error: unknown) => this.#log.debug(`The start-up check was skipped: ${messageOf(error)}`),
+      (error: unknown) => this.#log.warn(`The start-up check was skipped: ${messageOf(error)}`),
     );
   }
 }

@@ -6,7 +6,7 @@ import type { LogFormat, Logger, LogLevel } from '../telemetry/log.js';
 
 /** The Lease and its timings, in milliseconds. The defaults are client-go's. */
 export interface LeaderElectionOptions {
-  /** By default the operator's name, with a hash of the shard selector if there is one. */
+  /** By default the operator's name, with a hash of the shard selector if there is one. Equivalent selectors share it. */
   readonly name?: string | undefined;
   /** By default the operator's own. */
   readonly namespace?: string | undefined;

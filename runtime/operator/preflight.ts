@@ -43,6 +43,7 @@ export async function missingPermissions(
   transport: Transport,
   needs: readonly Need[],
   signal: AbortSignal | undefined,
+  skipped?: (error: unknown) => void,
 ): Promise<string[]> {
   const rules = new Map<string | undefined, Promise<{ resourceRules?: Rule[] }>>();
   const missing = new Map<string, Set<string>>();
@@ -62,15 +63,16 @@ export async function missingPermissions(
       return;
     const what = `${permission.resource}${group && `.${group}`} ${namespace ? `in namespace ${namespace}` : 'cluster-wide'}`;
     missing.set(what, (missing.get(what) ?? new Set<string>()).add(verb));
-  });
+  }).catch(skipped);
   return [...missing].map(([what, verbs]) => `the right to ${[...verbs].sort().join(', ')} ${what}`).sort();
 }
 
-/** Describes each kind that the operator needs and the server does not serve. */
+/** Describes each kind that the operator needs and the server does not serve. `skipped` takes what would be thrown. */
 export async function missingKinds(
   transport: Transport,
   { controllers }: OperatorDefinition,
   signal: AbortSignal,
+  skipped?: (error: unknown) => void,
 ): Promise<string[]> {
   const kinds = controllers.flatMap(({ topology }): AnyKind[] => [
     topology.kind,
@@ -86,6 +88,6 @@ export async function missingKinds(
         missing.add(`the CRD ${resourceName(kind)}, version ${apiVersion.split('/')[1]}`);
       }
     },
-  );
+  ).catch(skipped);
   return [...missing].sort();
 }

@@ -27,18 +27,41 @@ function exit(code: number, text = ''): Promise<never> {
   return new Promise(() => process.stdout.write(text, () => process.stderr.write('', () => process.exit(code))));
 }
 
+/**
+ * Ends the process on an error that nobody catches. Node raises an unhandled rejection as one too. A program with a
+ * handler of its own has decided what happens then, so there the error is only reported.
+ */
+function exitOnUncaught(report: (message: string, error: Error) => void, last?: () => Promise<void> | undefined): void {
+  let exiting = false;
+  process.prependListener('uncaughtException', (error, origin) => {
+    const what = origin === 'unhandledRejection' ? 'Unhandled rejection' : 'Uncaught exception';
+    report(`${what}: ${messageOf(error)}`, error);
+    if (exiting || process.listenerCount('uncaughtException') > 1) return;
+    exiting = true;
+    process.exitCode = 1;
+    void Promise.resolve(last?.()).finally(() => exit(1));
+  });
+}
+
 async function serve(definition: OperatorDefinition, options: OperatorOptions): Promise<void> {
   const log = options.log ?? createLogger(options.logLevel, options.logFormat);
   const operator = new Operator(definition, { ...(inPod() && podPorts), ...options, log });
   if (options.logLevel === 'debug') operator.hooks = { onReconcile: (...args) => logReconcile(log, ...args) };
   let stopping = false;
+  exitOnUncaught(
+    (message, err) => log.error({ err }, message),
+    () => {
+      stopping = true;
+      return operator.abandon();
+    },
+  );
   // The handlers stay, since npm passes on a signal that the terminal has already sent to the whole group.
   for (const signal of ['SIGTERM', 'SIGINT']) {
     process.on(signal, () => {
       if (stopping) return;
       stopping = true;
       log.info(`Stopping on ${signal}`);
-      void operator.stop().then(() => exit(0));
+      void operator.stop().then(() => exit(Number(process.exitCode ?? 0)));
     });
   }
   await operator.start().catch((error: unknown) => {
@@ -49,6 +72,7 @@ async function serve(definition: OperatorDefinition, options: OperatorOptions): 
 
 /**
  * Runs an operator as a command: it reads flags, stops cleanly on SIGTERM, and has the subcommand `plan`.
+ * On an error that nobody catches it logs that, releases the Lease and exits 1.
  * A flag or environment variable overrides the option of the same meaning.
  */
 export async function run<Services>(
@@ -66,6 +90,7 @@ export async function run<Services>(
     .option('-n, --namespace <name>', 'only primaries in this namespace')
     .option('--json', 'print JSON')
     .action(async (target: string | undefined, { namespace, json }: { namespace?: string; json?: boolean }) => {
+      exitOnUncaught((message) => console.error(message));
       try {
         const plans = await plan(definition, withFlags(options, program.opts()), target, namespace);
         await exit(

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../api/errors.js';
-import { digest } from '../api/json.js';
 import { resourceName } from '../api/kind.js';
 import { within } from '../api/time.js';
 import { Admission } from '../cache/admission.js';
 import type { Cache } from '../cache/cache.js';
 import { Caches } from '../cache/caches.js';
+import { Pacer } from '../cache/pacer.js';
 import { ApiClient } from '../client/api-client.js';
 import { loadKubeConfig, ownNamespace } from '../client/kubeconfig.js';
 import { Transport } from '../client/transport.js';
@@ -21,6 +21,7 @@ import { leasePermissions, needsOf, operatorPermissions } from '../model/permiss
 import type { Logger } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { LeaderElection } from './leader-election.js';
+import { leaseNames } from './lease-names.js';
 import { NamespaceScope } from './namespace-scope.js';
 import type { OperatorOptions } from './options.js';
 import { missingKinds, missingPermissions } from './preflight.js';
@@ -88,17 +89,17 @@ export class Session {
       definition.controllers.flatMap(({ topology }) => new Tracking(definition, topology).managers),
     );
     const admission = new Admission((manager) => managers.has(manager), options.transforms ?? [], log);
-    const setting = { transport, admission, log, watchTimeout };
+    const setting = { transport, pacer: new Pacer(), admission, log, watchTimeout };
     this.caches = new Caches(setting, this.#namespaces !== 'all');
-    this.#scope = new NamespaceScope(setting, namespace, (namespaces) => {
-      for (const cache of this.caches.all) cache.cover(namespaces);
+    this.#scope = new NamespaceScope(setting, namespace, (namespaces, share) => {
+      for (const cache of this.caches.all) cache.cover(namespaces, share);
       this.#checkFilled();
     });
     const plain = new ApiClient(transport, { fieldManager: definition.name, namespace });
     if (leaderElection && !hooks.dryRun) {
       const lease = leaderElection === true ? {} : leaderElection;
-      const name = lease.name ?? (shardSelector ? `${definition.name}-${digest(shardSelector, 8)}` : definition.name);
-      this.election = new LeaderElection(plain, { name, namespace: lease.namespace ?? namespace }, lease, log);
+      const names = leaseNames(definition.name, shardSelector, lease.name);
+      this.election = new LeaderElection(plain, lease.namespace ?? namespace, names, lease, log);
     }
     const guard = (): void => {
       if (this.election && !this.election.leading) throw new Error('This replica is not the leader');
@@ -149,16 +150,19 @@ export class Session {
     this.#namespaces = namespaces;
   }
 
-  /** Describes every CRD and right that is missing. */
+  /** Describes every CRD and right that is missing. A check that fails is logged, and spoils no other. */
   async preflight(): Promise<string[]> {
     const own = ownNamespace(this.#kubeConfig);
     const watched = listedNamespaces(this.#namespaces, own);
     const needs = needsOf(operatorPermissions(this.#definition.controllers, this.#namespaces), watched, own);
     if (this.election) needs.push(...needsOf(leasePermissions, watched, this.election.key.namespace ?? own));
     const { signal } = this.#stopping;
+    const skipped = (error: unknown): void => {
+      if (!signal.aborted) this.#log.warn(`A start-up check was skipped: ${messageOf(error)}`);
+    };
     const found = [
-      missingKinds(this.#transport, this.#definition, signal),
-      missingPermissions(this.#transport, needs, signal),
+      missingKinds(this.#transport, this.#definition, signal, skipped),
+      missingPermissions(this.#transport, needs, signal, skipped),
     ];
     return (await Promise.all(found)).flat();
   }
@@ -188,6 +192,19 @@ export class Session {
         this.#log.error({ err: error }, `A service did not close: ${messageOf(error)}`);
       }
     }
+  }
+
+  /**
+   * Aborts all reconciles and gives up the Lease, in a process that is about to exit. It does not wait long for them,
+   * since the code that has thrown may be the one that a reconcile is waiting for.
+   */
+  async abandon(): Promise<void> {
+    this.#stopping.abort();
+    this.#open = false;
+    this.#standDown();
+    await within(abortGrace, Promise.all(this.controllers.map((controller) => controller.close())));
+    await within(1000, this.#events.flush());
+    await this.election?.stop(true);
   }
 
   /** Stops as a killed process would: at once, and without another request. */

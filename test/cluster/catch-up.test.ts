@@ -24,7 +24,7 @@ async function informerOf(t: Scene, transport: Pick<Transport, 'send'>): Promise
       onState: () => undefined,
     },
   );
-  await eventually(() => expect(informer.synced).toBe(true));
+  await eventually(() => expect(informer.stores.filled()).toBe(true));
   return informer;
 }
 
@@ -112,7 +112,7 @@ describe.concurrent('a new leader', () => {
     for (const name of ['a', 'b', 'c']) await t.create(ConfigMap, name, {});
     linesPerWatch = 1;
     informer.catchUp();
-    await eventually(() => expect(informer.current).toBe(true));
+    await eventually(() => expect(informer.caughtUp).toBe(true));
     expect(informer.store.get(`${t.namespace}/c`)).toBeDefined();
   });
 
@@ -136,6 +136,6 @@ describe.concurrent('a new leader', () => {
     onTestFinished(() => informer.stop());
     await eventually(() => expect(informer.problem).toBeDefined());
     informer.catchUp();
-    await eventually(() => expect(informer.current).toBe(true));
+    await eventually(() => expect(informer.caughtUp).toBe(true));
   });
 });

@@ -102,7 +102,23 @@ describe.concurrent('the client', () => {
     await t.create(Job, 'j', { spec: { template } });
     await t.cluster.markReady(t.namespace);
     await t.create(kinds.Event, 'e', { involvedObject: t.key('x'), source: { component: 'c' } });
+    await t.create(Job, 'unfinished', { spec: { template } });
+    await t.create(kinds.Event, 'reported', { involvedObject: t.key('x'), reportingComponent: 'c' });
+    await t.create(kinds.Pod, 'p', template);
+    const replicated = {
+      replicas: 0,
+      template: { metadata: { labels: { a: 'b' } }, spec: { ...template.spec, restartPolicy: 'Always' } },
+    };
+    await t.create(kinds.ReplicationController, 'r', { spec: replicated });
     const cases = [
+      [Job, 'status.successful='],
+      [Job, 'status.successful=false'],
+      [kinds.Event, 'reason=0'],
+      [kinds.Pod, 'spec.hostNetwork=false'],
+      [kinds.Pod, 'spec.hostNetwork='],
+      [kinds.Pod, 'status.nominatedNodeName='],
+      [kinds.Pod, 'status.nominatedNodeName!=false'],
+      [kinds.ReplicationController, 'status.replicas=0'],
       [Job, 'status.successful=1'],
       [Job, 'status.successful=0'],
       [kinds.Event, 'source=c'],
@@ -110,7 +126,7 @@ describe.concurrent('the client', () => {
     ] as const;
     for (const [kind, fieldSelector] of cases) {
       const list = (fields?: string) => t.cluster.admin.list(kind, { namespace: t.namespace, fieldSelector: fields });
-      expect((await list()).filter(fieldMatcher(fieldSelector))).toEqual(await list(fieldSelector));
+      expect((await list()).filter(fieldMatcher(fieldSelector)), fieldSelector).toEqual(await list(fieldSelector));
     }
   });
 

@@ -110,3 +110,24 @@ describe.concurrent('leader election', () => {
     await eventually(() => expect(refusal).toContain('lost leadership'));
   });
 });
+
+// It stops the event loop, and so cannot run beside the others.
+test('a leader that was frozen past its deadline writes nothing, though no timer has told it yet', async ({ t }) => {
+  let outcome: unknown;
+  await t.widget();
+  await t.start(
+    {
+      reportStatus: false,
+      async reconcile({ metadata }, { signal, client }) {
+        if (outcome) return;
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3100);
+        const { aborted } = signal;
+        const write = client.patch(Widget, metadata, { spec: { late: true } });
+        outcome = [aborted, await write.catch((error: Error) => error.message)];
+      },
+    },
+    { leaderElection: { leaseDuration: 4000, renewDeadline: 3000, retryPeriod: 100 } },
+  );
+  await eventually(() => expect(outcome).toBeDefined());
+  expect([outcome, t.proxy.writes]).toEqual([[false, 'This replica is not the leader'], []]);
+});

@@ -1,12 +1,12 @@
 import { copyFileSync, existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { ConfigMap } from 'crdsmith/kinds';
+import { ConfigMap, Lease } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
-import { describe, expect } from 'vitest';
+import { describe, expect, type TestContext } from 'vitest';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
 import { bundle, Program, sceneFlags, scratch } from './setup/bundle.js';
 import { define } from './setup/define.js';
-import { gate, nothingHappens, test } from './setup/scene.js';
+import { gate, nothingHappens, test, type Scene } from './setup/scene.js';
 import { Part } from './setup/test-crds.js';
 
 describe.concurrent('start and stop', () => {
@@ -108,6 +108,52 @@ describe.concurrent('start and stop', () => {
       console.log('stopped');`;
     const program = new Program(['--input-type=module', '-e', script, kubeconfig!], onTestFinished);
     expect([await program.exited, program.stdout]).toEqual([0, 'stopped\n']);
+  });
+});
+
+describe.concurrent('an error that nobody catches', () => {
+  const program = (mistake: string, handler = '') => `
+    import { run, Reconciler } from 'crdsmith';
+    import { ConfigMap } from 'crdsmith/kinds';
+    class Code extends Reconciler {
+      reconcile() { ${mistake} }
+    }
+    ${handler}
+    const controllers = [{ topology: { name: 'Main', kind: ConfigMap }, parts: { reconciler: Code } }];
+    await run({ name: 'careless', controllers }, { leaderElection: true });`;
+  const start = async (t: Scene, onFinished: TestContext['onTestFinished'], script: string) => {
+    const [, KUBECONFIG] = sceneFlags(t, onFinished);
+    await t.create(ConfigMap, 'c');
+    const env = { KUBECONFIG, WATCH_NAMESPACE: t.namespace };
+    return new Program(['--input-type=module', '-e', script], onFinished, { env });
+  };
+
+  test.for([
+    ["void Promise.reject(new Error('oops'));", /^Unhandled rejection: oops$/],
+    ["void Promise.reject('oops');", /^Unhandled rejection: .*oops/],
+    ["return new Promise(() => setTimeout(() => { throw new Error('oops'); }));", /^Uncaught exception: oops$/],
+  ] as const)(
+    'is logged, and ends the process with its Lease released: %s',
+    async ([mistake, msg], { t, onTestFinished }) => {
+      const careless = await start(t, onTestFinished, program(mistake));
+      expect(await careless.exited).toBe(1);
+      const lines = careless.stderr
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line));
+      expect(lines).toContainEqual(
+        expect.objectContaining({ level: 'error', msg: expect.stringMatching(msg), err: expect.anything() }),
+      );
+      expect((await t.get(Lease, 'careless'))?.spec?.holderIdentity).toBe('');
+    },
+  );
+
+  test.for(['on', 'once'])("is left to the program's own handler (process.%s)", async (on, { t, onTestFinished }) => {
+    const handler = `process.${on}('uncaughtException', () => console.log('handled'));`;
+    const careless = await start(t, onTestFinished, program("void Promise.reject(new Error('oops'));", handler));
+    await eventually(() => expect(careless.stdout).toContain('handled'));
+    careless.child.kill('SIGTERM');
+    expect(await careless.exited).toBe(0);
   });
 });
 

@@ -1,10 +1,11 @@
 import { ConfigMap, Lease, Pod } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
-import { expect } from 'vitest';
+import { describe, expect } from 'vitest';
 import { definition } from '../../generated/controllers.gen.js';
 import { Site } from '../../generated/controllers/site/model.gen.js';
 import { StreamCluster, StreamJob } from '../../generated/controllers/stream-job/model.gen.js';
-import { test } from './setup/scene.js';
+import { digest } from '../../runtime/api/json.js';
+import { nothingHappens, test, type Scene } from './setup/scene.js';
 
 test('three shards share the primaries, see all referrers, and hand over without deleting', async ({ t }) => {
   const shards = ['a', 'b', 'c'];
@@ -25,7 +26,8 @@ test('three shards share the primaries, see all referrers, and hand over without
         .flatMap((cache) => [...cache.entries()].map(([key]) => key.split('/')[1])),
     );
   await settle();
-  expect(await t.names(Lease)).toHaveLength(3);
+  const leases = await t.cluster.client.list(Lease, { namespace: t.namespace });
+  expect(new Set(leases.map(({ spec }) => spec?.holderIdentity)).size).toBe(3);
   expect(await t.status('main', StreamCluster)).toMatchObject({ jobs: 3 });
   for (const shard of shards) expect(await t.ready(shard, StreamJob)).toMatchObject({ status: 'True' });
   expect(cached('pods')).toEqual([['a-runner'], ['b-runner'], ['c-runner']]);
@@ -49,4 +51,42 @@ test('three shards share the primaries, see all referrers, and hand over without
 
   await t.delete(Pod, 'a-runner');
   await eventually(async () => expect(await t.names(StreamJob)).toEqual(['b', 'c']));
+});
+
+describe.concurrent('selectors that mean the same', () => {
+  const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
+  const current = (t: Scene, shardSelector: string) => t.start({}, { shardSelector, leaderElection });
+  /** Release 0.1.0 competes for one Lease, named by the text of its selector. */
+  const old = (t: Scene, shardSelector: string) =>
+    t.start(
+      {},
+      { shardSelector, leaderElection: { ...leaderElection, name: `${t.namespace}-${digest(shardSelector, 8)}` } },
+    );
+
+  test.for([
+    [current, 'shard=a', current, 'shard==a'],
+    [current, 'zone in (y,x), shard = a', current, 'shard,shard in (a,b),shard!=b,zone in (x,y)'],
+    [old, 'shard=a', current, 'shard==a'],
+    [old, 'shard==a', current, 'shard=a'],
+    [old, 'zone==x, shard in (a)', current, 'shard=a,zone=x'],
+    [old, ' shard  =a', current, ' shard  =a'],
+    [current, 'shard=a', old, 'shard==a'],
+    [current, 'shard==a', old, 'shard=a'],
+  ] as const)('have one leader at a time (%#)', async ([startFirst, one, startSecond, other], { t }) => {
+    const first = await startFirst(t, one);
+    await eventually(() => expect(first.health().leading).toBe(true));
+    const second = await startSecond(t, other);
+    const asked = t.proxy.requests.length;
+    await eventually(() => expect(t.proxy.requests.length).toBeGreaterThan(asked + 20));
+    await nothingHappens();
+    expect([first.health().leading, second.health().leading]).toEqual([true, false]);
+    await first.stop();
+    await eventually(() => expect(second.health().leading).toBe(true));
+    expect(second.logs.filter(({ msg }) => msg.startsWith('Leading'))).toHaveLength(1);
+  });
+
+  test('do not wait for an old replica of another shard', async ({ t }) => {
+    const both = [await old(t, 'shard!=a'), await current(t, 'shard=a')];
+    await eventually(() => expect(both.map((each) => each.health().leading)).toEqual([true, true]));
+  });
 });

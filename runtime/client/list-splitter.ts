@@ -1,0 +1,77 @@
+const quote = 0x22;
+const backslash = 0x5c;
+const openList = 0x5b;
+const closeList = 0x5d;
+const openObject = 0x7b;
+const closeObject = 0x7d;
+const placeholder = Buffer.from('0');
+
+/** In a list, an item is an object that starts inside two brackets: `{"items":[`. */
+const itemDepth = 2;
+
+/**
+ * Cuts the JSON of a list into its items as the bytes arrive, so that no more than one item's text is held at a time.
+ * A page of 500 large objects is gigabytes of JSON, which is more than a string can hold. It only counts brackets:
+ * checking the text is left to `JSON.parse`.
+ */
+export class ListSplitter {
+  readonly #receive: (json: string) => void;
+  readonly #envelope: Buffer[] = [];
+  #item: Buffer[] = [];
+  #depth = 0;
+  #inString = false;
+  /** Whether the last chunk ended on a backslash, whose character is still to come. */
+  #escaped = false;
+  /** Whether the bracket that was last opened in the outermost object began a list. Only `items` is one. */
+  #inItems = false;
+
+  constructor(receive: (json: string) => void) {
+    this.#receive = receive;
+  }
+
+  write(chunk: Buffer): void {
+    let from = 0;
+    for (let at = this.#nextBracket(chunk, 0); at >= 0; at = this.#nextBracket(chunk, at + 1)) {
+      const opens = chunk[at] === openObject || chunk[at] === openList;
+      const outside = opens ? this.#depth++ : --this.#depth;
+      if (outside === itemDepth - 1) this.#inItems = chunk[at] === openList;
+      if (outside !== itemDepth || !this.#inItems) continue;
+      if (opens) {
+        this.#keep(chunk.subarray(from, at));
+        from = at;
+      } else {
+        const parts = [...this.#item, chunk.subarray(from, (from = at + 1))];
+        this.#item = [];
+        this.#envelope.push(placeholder);
+        this.#receive((parts.length === 1 ? parts[0]! : Buffer.concat(parts)).toString());
+      }
+    }
+    if (this.#inItems && this.#depth > itemDepth) this.#item.push(chunk.subarray(from));
+    else this.#keep(chunk.subarray(from));
+  }
+
+  /** The JSON of the list, with `0` in place of each item. */
+  end(): string {
+    return Buffer.concat(this.#envelope).toString();
+  }
+
+  /** Keeps a copy, since a view of one comma would keep its whole chunk alive. */
+  #keep(bytes: Buffer): void {
+    this.#envelope.push(Buffer.from(bytes));
+  }
+
+  /** The place of the next bracket that is not part of a string, or -1. */
+  #nextBracket(chunk: Buffer, start: number): number {
+    let inString = this.#inString;
+    let at = this.#escaped ? start + 1 : start;
+    for (; at < chunk.length; at++) {
+      const byte = chunk[at];
+      if (byte === quote) inString = !inString;
+      else if (inString) at += Number(byte === backslash);
+      else if (byte === openObject || byte === closeObject || byte === openList || byte === closeList) break;
+    }
+    this.#inString = inString;
+    this.#escaped = at > chunk.length;
+    return at < chunk.length ? at : -1;
+  }
+}
