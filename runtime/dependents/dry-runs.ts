@@ -23,13 +23,17 @@ export function fieldsNamed({ code, causes }: ApiError): string[] {
   return code === 422 ? causes.flatMap((cause) => cause.field ?? []) : [];
 }
 
+/** Whether a place holds a port or address that the server hands out to one Service at a time. */
+export function isAllocated(keys: readonly (string | number)[]): boolean {
+  return /^(nodePort|healthCheckNodePort|clusterIPs?)$/.test(String(keys.at(-1)));
+}
+
 /** A Service without the fixed ports and addresses that its stored namesake holds, and so keeps a new one from having. */
 function withoutHeld(manifest: Complete, stored: AnyObject): Complete {
   if (stored.apiVersion !== 'v1' || stored.kind !== 'Service') return manifest;
-  const allocated = (key: string): boolean => /^(nodePort|healthCheckNodePort|clusterIPs?)$/.test(key);
   const held = new Set<unknown>();
   JSON.stringify(stored.spec, (key, value: unknown) => {
-    if (allocated(key)) for (const each of [value].flat()) if (each !== 'None') held.add(each);
+    if (isAllocated([key])) for (const each of [value].flat()) if (each !== 'None') held.add(each);
     return value;
   });
   // Only a Service of these types may have what is taken out here, so for any other it would hide an error.
@@ -39,7 +43,7 @@ function withoutHeld(manifest: Complete, stored: AnyObject): Complete {
       ? type !== 'ExternalName'
       : type === 'LoadBalancer' || (type === 'NodePort' && key === 'nodePort');
   const text = JSON.stringify(manifest.spec ?? {}, (key, value: unknown) =>
-    allocated(key) && allowed(key) && [value].flat().every((each) => held.has(each)) ? undefined : value,
+    isAllocated([key]) && allowed(key) && [value].flat().every((each) => held.has(each)) ? undefined : value,
   );
   return { ...manifest, spec: JSON.parse(text) as Fields };
 }

@@ -1,4 +1,4 @@
-import { canonical, field, isFields, type Fields } from '../api/json.js';
+import { canonical, field, type Fields } from '../api/json.js';
 import type { Immutable, ManagedFieldsEntry } from '../api/object.js';
 
 /**
@@ -60,8 +60,11 @@ export function listKeysOf(set: FieldSet | undefined): ListKeys | undefined {
   const ids = steps.map((step): unknown => JSON.parse(step.slice(2)));
   const names = steps[0]!.startsWith('k:') ? Object.keys(ids[0] as Fields) : undefined;
   const spellings = new Map(ids.map((id, i) => [canonical(id), steps[i]!]));
+  // A port that leaves out its protocol is the TCP one.
+  const keyPart = (item: unknown, name: string): unknown =>
+    field(item, name) ?? (name === 'protocol' ? 'TCP' : undefined);
   const keyOf = (item: unknown): unknown =>
-    names ? Object.fromEntries(names.map((name) => [name, field(item, name)])) : item;
+    names ? Object.fromEntries(names.map((name) => [name, keyPart(item, name)])) : item;
   return {
     stepOf: (item) => spellings.get(canonical(keyOf(item))) ?? `${names ? 'k' : 'v'}:${canonical(keyOf(item))}`,
     match(desired, stored) {
@@ -71,9 +74,9 @@ export function listKeysOf(set: FieldSet | undefined): ListKeys | undefined {
         free.delete(id!);
         return index;
       };
-      // A port that leaves out its protocol is the TCP one. Any other key that is left out may have any default.
-      const keys = desired.map((item) => keyOf(isFields(item) ? { ...item, protocol: item.protocol ?? 'TCP' } : item));
+      const keys = desired.map(keyOf);
       const exact = keys.map((key) => take(canonical(key)));
+      // Any other part of a key that is left out may have any default.
       const fits = (key: unknown, id: string): boolean => isItem(`k:${canonical(key)}`, JSON.parse(id));
       return exact.map((index, i) =>
         index >= 0 || !names ? index : take([...free.keys()].find((id) => fits(keys[i], id))),

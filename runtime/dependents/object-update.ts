@@ -1,12 +1,14 @@
-import { jsonEqual } from '../api/json.js';
+import { jsonEqual, type Fields } from '../api/json.js';
 import { versionOf, type AnyObject } from '../api/object.js';
-import { hasCode, StaleViewError } from '../client/errors.js';
+import { ApiError, hasCode, StaleViewError } from '../client/errors.js';
 import { DryRuns } from './dry-runs.js';
 import { appliedFields } from './field-managers.js';
+import { fieldsOf, valueAt } from './field-set.js';
 import { withPresentValues, type HandedOver } from './hand-over.js';
 import type { Complete } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
+import { contentOf, surplusOf, without } from './surplus.js';
 import { UpdatePlanner, type InPlace, type OnlyAsNew } from './update-planner.js';
 
 const tries = 5;
@@ -20,10 +22,10 @@ function differOnlyInStatus({ metadata: a }: AnyObject, { metadata: b }: AnyObje
 
 /** One update of one object. Each write is tied to the version that it was worked out for. */
 export class ObjectUpdate {
-  readonly dryRuns: DryRuns;
+  dryRuns: DryRuns;
   readonly #pass: Pass;
   readonly #objects: OwnedObjects;
-  readonly #manifest: Complete;
+  #manifest: Complete;
   readonly #current: AnyObject;
   readonly #handedOver: readonly HandedOver[];
   #live: Promise<AnyObject> | undefined;
@@ -48,7 +50,23 @@ export class ObjectUpdate {
     return (this.#live ??= this.#reread(this.#current));
   }
 
-  plan(): Promise<InPlace | OnlyAsNew> {
+  async plan(): Promise<InPlace | OnlyAsNew> {
+    const plan = await this.#plan();
+    if (plan.way === 'inPlace') return plan;
+    // A webhook may change a Pod when it is created, and never again. Asking for its values is then no change at all.
+    const fresh = await this.dryRuns.fresh();
+    if (fresh instanceof ApiError) return plan;
+    const [content, desired] = [contentOf(fresh), contentOf(this.#manifest)];
+    const surplus = surplusOf(content, desired, fieldsOf(fresh.metadata.managedFields ?? []));
+    const asCreated = without(content, surplus, (steps) => valueAt(desired, steps) !== undefined) as Fields;
+    const manifest = { ...this.#manifest, ...asCreated, metadata: this.#manifest.metadata };
+    const dryRuns = new DryRuns(this.#pass.client, this.#objects.spec.kind, manifest, this.#current);
+    if (!plan.refusal || (await dryRuns.applied()) instanceof ApiError) return plan;
+    [this.#manifest, this.dryRuns] = [manifest, dryRuns];
+    return this.#plan();
+  }
+
+  #plan(): Promise<InPlace | OnlyAsNew> {
     return new UpdatePlanner({
       manifest: this.#manifest,
       current: this.#current,

@@ -4,7 +4,7 @@ import type { AnyObject } from '../api/object.js';
 import type { PatchOperation } from '../client/client.js';
 import { ApiError } from '../client/errors.js';
 import { findCollisions } from './collisions.js';
-import { fieldsNamed, type DryRuns } from './dry-runs.js';
+import { fieldsNamed, isAllocated, type DryRuns } from './dry-runs.js';
 import { entriesAfterTakeOver, hasFormerManager, isFirstApply, originsIn, type Origin } from './field-managers.js';
 import { fieldsOf, setAt, valueAt, type Entry } from './field-set.js';
 import type { Complete } from './manifest.js';
@@ -195,9 +195,7 @@ export class UpdatePlanner {
     const inContent = ({ keys }: Surplus): boolean => keys[0] !== 'metadata';
     const present = (part: Surplus): boolean => inContent(part) && valueAt(result, part.steps) !== undefined;
     // A node port that is given up may come back as another, and clients outside the cluster know the old one.
-    const unowned = this.#leaves.filter(
-      (x) => this.#originOf(x) === 'unowned' && present(x) && !/nodePort$/i.test(pathOf(x)),
-    );
+    const unowned = this.#leaves.filter((x) => this.#originOf(x) === 'unowned' && present(x) && !isAllocated(x.keys));
     if (unowned.length === 0 && !dropped.some(present)) return result;
     const fresh = await this.#freshOr(result, unowned, dropped);
     const differs = (object: AnyObject, { steps }: Surplus): boolean =>

@@ -47,6 +47,7 @@ export function crdOf(
   { kind, plural, namespaced, statusSubresource }: Kind<Thing>,
   versions = ['v1'],
   statusFields = {},
+  spec: object = open,
 ): Record<string, unknown> {
   const status = {
     ...open,
@@ -66,7 +67,7 @@ export function crdOf(
         storage: name === versions.at(-1),
         ...(name !== versions.at(-1) && { deprecated: true }),
         ...(statusSubresource && { subresources: { status: {} } }),
-        schema: { openAPIV3Schema: { type: 'object', properties: { spec: open, status } } },
+        schema: { openAPIV3Schema: { type: 'object', properties: { spec, status } } },
       })),
     },
   };
@@ -83,7 +84,42 @@ export const Preset = thing('Preset');
 /** Is never installed on the shared cluster. */
 export const Ghost = thing('Ghost');
 
+/** Has a spec as real operators' kinds do: with defaults, a keyed list, a union, an atomic map and a free-form part. */
+export const Broker = thing('Broker');
+
+const brokerSpec = {
+  type: 'object',
+  properties: {
+    replicas: { type: 'integer', default: 1 },
+    storage: {
+      type: 'object',
+      'x-kubernetes-validations': [{ rule: 'has(self.disk) != has(self.memory)', message: 'set disk or memory' }],
+      properties: {
+        disk: { type: 'object', properties: { size: { ...text, default: '5Gi' } } },
+        memory: { type: 'object', properties: { limit: text } },
+      },
+    },
+    listeners: {
+      type: 'array',
+      maxItems: 10,
+      'x-kubernetes-list-type': 'map',
+      'x-kubernetes-list-map-keys': ['name'],
+      'x-kubernetes-validations': [
+        { rule: 'self.all(a, self.exists_one(b, a.port == b.port))', message: 'ports must differ' },
+      ],
+      items: {
+        type: 'object',
+        required: ['name', 'port'],
+        properties: { name: text, port: { type: 'integer' }, tls: { type: 'boolean', default: false } },
+      },
+    },
+    placement: { type: 'object', 'x-kubernetes-map-type': 'atomic', additionalProperties: text },
+    config: open,
+  },
+};
+
 export const installedCrds = [
+  crdOf(Broker, ['v1'], {}, brokerSpec),
   crdOf(Widget),
   crdOf(Part, ['v1alpha1', 'v1']),
   crdOf(Global),
