@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document, type ScalarTag } from 'yaml';
 import type { z } from 'zod';
 import { messageOf } from '../../runtime/api/errors.js';
 import { field, isFields, type Fields } from '../../runtime/api/json.js';
+import { plainScalar } from '../../runtime/api/yaml.js';
 import { didYouMean, UserError, type Problem } from '../problems.js';
+import { ambiguousScalar } from '../yaml-text.js';
 import { configSchema, keysAt, type Config } from './config-schema.js';
 import { hiddenSpaceAdvice, readText } from './text-file.js';
 
@@ -30,11 +32,21 @@ export function readConfigText(root: string): string {
   return '';
 }
 
+/** Goes before the library's own tags, to which the name `e2` is a number, and keeps each value's spelling in an edit. */
+const kubectlScalar: ScalarTag = {
+  tag: '!kubectl',
+  default: true,
+  test: ambiguousScalar,
+  resolve: plainScalar,
+  identify: (value) => value === null || typeof value === 'boolean' || typeof value === 'number',
+  stringify: ({ source, value }) => source ?? String(value),
+};
+
 /** Parses the text with its comments. As in kubectl, `yes` and `no` are booleans and `<<` merges. */
 export function parseConfig(text: string, lineCounter: LineCounter = new LineCounter()): Document {
   const document = parseDocument(
     text.replace(/^(---\s*)+(?=^---)|(^---\s*)+$(?![^])/gm, (x) => x.replace(/---/g, '')),
-    { version: '1.1', lineCounter, prettyErrors: false },
+    { version: '1.1', customTags: (tags) => [kubectlScalar, ...tags], lineCounter, prettyErrors: false },
   );
   const problems = document.errors.slice(0, 10).map(({ pos, message, code }) => ({
     file: configFile,
@@ -54,6 +66,11 @@ function offsetOf(document: Document, path: Path): number {
     offset = ((pair?.key ?? node) as { range?: number[] } | undefined)?.range?.[0] ?? offset;
   }
   return offset;
+}
+
+function exampleOfMap(path: Path, given: unknown): string {
+  if (path[2] === 'replaces') return ', such as { fieldManagers: [manager], finalizers: [example.com/cleanup] }';
+  return path.length === 4 && typeof given === 'string' ? `, such as { kind: ${given} }` : '';
 }
 
 function faultsOf(issue: z.core.$ZodIssue, base: Path, data: unknown): [Path, string][] {
@@ -89,7 +106,7 @@ function faultsOf(issue: z.core.$ZodIssue, base: Path, data: unknown): [Path, st
   }
   if (issue.code !== 'invalid_type')
     return [[path, `${subject} ${issue.code === 'too_small' ? 'must not be empty' : issue.message}.`]];
-  const example = path.length === 4 && typeof value === 'string' ? `, such as { kind: ${value} }` : '';
+  const example = exampleOfMap(path, value);
   const expected: Record<string, string> = { boolean: 'true or false', string: 'text', array: 'a list' };
   return [[path, `${subject} must be ${expected[issue.expected] ?? `a map${example}`}.`]];
 }
@@ -98,7 +115,7 @@ function faultsOf(issue: z.core.$ZodIssue, base: Path, data: unknown): [Path, st
 function dropEmptyKeys(value: unknown, path: Path): void {
   if (!isFields(value)) return;
   for (const [key, child] of Object.entries(value)) {
-    const isEntry = path[0] === 'controllers' && (path.length === 1 || path.length === 3);
+    const isEntry = path[0] === 'controllers' && (path.length === 1 || (path.length === 3 && path[2] !== 'replaces'));
     if (child === null && isEntry) value[key] = {};
     else if (child === null) delete value[key];
     else if (path.length < 4) dropEmptyKeys(child, [...path, key]);

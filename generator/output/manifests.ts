@@ -1,8 +1,8 @@
-import { dump } from 'js-yaml';
 import { listedNamespaces } from '../../runtime/model/namespaces.js';
 import { leasePermissions, operatorPermissions } from '../../runtime/model/permissions.js';
 import { rbacObjects } from '../../runtime/model/rbac.js';
 import type { Project } from '../project/project.js';
+import { yamlText } from '../yaml-text.js';
 import type { OutputFile } from './output-file.js';
 import type { Templates } from './templates.js';
 
@@ -12,7 +12,7 @@ export function manifests(project: Project, templates: Templates): OutputFile[] 
   const permissions = [...operatorPermissions(project.controllers, namespaces), ...leasePermissions];
   const documents = (objects: readonly object[]): string =>
     templates.render('deploy/objects.yaml', {
-      documents: objects.map((x) => dump(x, { lineWidth: -1, noRefs: true })).join('---\n'),
+      documents: objects.map((x) => yamlText(x)).join('---\n'),
     });
   const rbac = rbacObjects(permissions, { name, namespace, watched: listedNamespaces(namespaces, namespace) });
   return [

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Handlebars from 'handlebars';
-import { dump } from 'js-yaml';
 import { packageRoot } from '../package-files.js';
 import { quote } from '../source-text.js';
+import { yamlText } from '../yaml-text.js';
 import { authorMark, generatedMark } from './output-file.js';
 
 /** Renders the files under `templates/`. Nothing is escaped by default: `ts`, `yaml` and `json` quote a value. */
@@ -14,7 +14,7 @@ export class Templates {
   constructor() {
     this.#handlebars.registerHelper({
       ts: (text: string) => quote(text),
-      yaml: (value: unknown) => dump(value, { flowLevel: 0, lineWidth: -1 }).trimEnd(),
+      yaml: (value: unknown) => yamlText(value, 0).trimEnd(),
       json: (value: unknown) => JSON.stringify(value),
     });
   }

@@ -1,30 +1,45 @@
 import { FAILSAFE_SCHEMA, loadAll, Type, type LoadOptions } from 'js-yaml';
 
-function scalar(tag: string, pattern: RegExp, construct: (text: string) => unknown): Type {
+/** The whole number that Go reads, if it fits 64 bits. */
+function integerOf(text: string): number | undefined {
+  // Go takes the sign of a binary number after its prefix too.
+  const signed = text.replace(/^0b([-+])/, '$10b');
+  const [, sign, digits] = /^([-+]?)(0x[\da-f]+|0b[01]+|0o?[0-7]+|0|[1-9]\d*)$/i.exec(signed) ?? [];
+  if (digits === undefined) return undefined;
+  const value = BigInt(digits.replace(/^0(?=\d)/, '0o')) * (sign === '-' ? -1n : 1n);
+  return value >= -(2n ** 63n) && value < 2n ** (sign ? 63n : 64n) ? Number(value) : undefined;
+}
+
+function numberOf(text: string): number | undefined {
+  // After a leading dot an underscore counts only between digits. In other numbers it may stand anywhere.
+  const bare = text.replace(text.startsWith('.') ? /(?<=\d)_(?=\d)/g : /_/g, '');
+  const decimal = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i.test(bare) ? Number(bare) : NaN;
+  return integerOf(bare) ?? (Number.isFinite(decimal) ? decimal : undefined);
+}
+
+/** An unquoted scalar as Go reads YAML 1.1: `yes` is true, `0644` is octal, and dates and `12:30` are strings. */
+export function plainScalar(text: string): string | number | boolean | null {
+  if (/^(|~|null|Null|NULL)$/.test(text)) return null;
+  if (/^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/.test(text)) return true;
+  if (/^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/.test(text)) return false;
+  return (/^[-+.\d]/.test(text) ? numberOf(text) : undefined) ?? text;
+}
+
+function scalar(tag: string, resolve: (text: string) => boolean): Type {
   return new Type(`tag:yaml.org,2002:${tag}`, {
     kind: 'scalar',
-    resolve: (text: string | null) => pattern.test(text ?? ''),
-    construct: (text: string | null) => construct(text ?? ''),
+    resolve: (text: string | null) => resolve(text ?? ''),
+    construct: (text: string | null) => plainScalar(text ?? ''),
   });
 }
 
-function integer(text: string): number {
-  const digits = text.replace(/^[-+]|_/g, '');
-  return (text.startsWith('-') ? -1 : 1) * (/^0[0-7]+$/.test(digits) ? parseInt(digits, 8) : Number(digits));
-}
-
-/** YAML 1.1 as Go reads it: `yes` is true, `0644` is octal, and dates and `12:30` are strings. */
 const schema = FAILSAFE_SCHEMA.extend({
   implicit: [
-    scalar('null', /^(|~|null|Null|NULL)$/, () => null),
-    scalar('bool', /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE|n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/, (text) =>
-      /^(y|on|t)/i.test(text),
-    ),
-    scalar('int', /^[-+]?(0[xX][\da-fA-F_]+|0[bB][01_]+|0[oO][0-7_]+|\d[\d_]*)$/, integer),
-    scalar('float', /^[-+]?(\.\d[\d_]*|\d[\d_]*(\.[\d_]*)?)([eE][-+]?\d+)?$/, (text) =>
-      Number(text.replaceAll('_', '')),
-    ),
-    scalar('merge', /^<<$/, (text) => text),
+    scalar('null', (text) => plainScalar(text) === null),
+    scalar('bool', (text) => typeof plainScalar(text) === 'boolean'),
+    scalar('int', (text) => Number.isInteger(plainScalar(text))),
+    scalar('float', (text) => typeof plainScalar(text) === 'number'),
+    scalar('merge', (text) => text === '<<'),
   ],
 });
 
