@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { build as esbuild } from 'esbuild';
 import { UserError } from '../problems.js';
 import { bundleOptions, explainFailure } from './bundle.js';
+import { PackageFolders } from './package-folders.js';
 import { typeErrors } from './type-check.js';
 
 /** How to build. */
@@ -14,12 +15,14 @@ export interface BuildOptions {
 
 /** Checks the operator's types, and bundles it into `dist/operator.mjs`. */
 export async function build({ root, typeCheck = true, external }: BuildOptions): Promise<void> {
-  const options = bundleOptions(root, 'dist/operator.mjs', external);
+  const folders = new PackageFolders(root, 'dist/operator.mjs', { copies: true });
+  const options = bundleOptions(root, 'dist/operator.mjs', external, folders);
   const errors = typeCheck && typeErrors(root);
   if (errors) throw new UserError(errors);
-  await esbuild(options).catch(explainFailure);
+  const { metafile } = await esbuild(options).catch(explainFailure);
   const bundle = join(root, 'dist', 'operator.mjs');
   // In an image another user reads it.
   chmodSync(bundle, 0o644);
   console.error(`Wrote dist/operator.mjs (${Math.round(statSync(bundle).size / 1024)} KB).`);
+  for (const note of folders.copy(metafile)) console.error(note);
 }

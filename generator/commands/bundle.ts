@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatMessages, type BuildFailure, type BuildOptions, type Plugin } from 'esbuild';
 import { UserError } from '../problems.js';
+import { locateFunction, PackageFolders } from './package-folders.js';
 
 /** Lets esbuild drop the thousand API classes and models of client-node that an operator does not use. */
 const shakeClientNode: Plugin = {
@@ -21,22 +22,27 @@ const shakeClientNode: Plugin = {
 
 const emptyMap = btoa('{"version":3,"sources":[""],"mappings":"A"}');
 
-/** Keeps dependencies out of the source map, which Node reads whole at start-up. */
-const mapOnlyOwnCode: Plugin = {
-  name: 'map-only-own-code',
-  setup(build) {
-    build.onLoad({ filter: /node_modules.*\.[cm]?js$/ }, async ({ path }) => ({
-      contents: `${await readFile(path, 'utf8')}\n//# sourceMappingURL=data:application/json;base64,${emptyMap}`,
-      loader: 'js',
-    }));
-  },
-};
+/** Tells dependencies where their files are, and keeps them out of the source map, which Node reads whole at start-up. */
+function loadDependencies(folders: PackageFolders): Plugin {
+  return {
+    name: 'load-dependencies',
+    setup(build) {
+      build.onLoad({ filter: /\.[cm]?[jt]s$/, namespace: 'file' }, async ({ path }) => {
+        const source = await readFile(path, 'utf8');
+        const code = (await folders.rewrite(path, source)) ?? (/node_modules.*js$/.test(path) ? source : undefined);
+        if (code === undefined) return undefined;
+        return { contents: `${code}\n//# sourceMappingURL=data:application/json;base64,${emptyMap}`, loader: 'js' };
+      });
+    },
+  };
+}
 
 /** How to bundle an operator into one file. `external` packages stay outside it. */
 export function bundleOptions(
   root: string,
   outfile: string,
   external: string[] = [],
+  folders: PackageFolders = new PackageFolders(root, outfile, { copies: false }),
 ): BuildOptions & { metafile: true } {
   if (!existsSync(join(root, 'generated', 'main.ts')))
     throw new UserError('generated/main.ts is missing. Run `npm run generate` first.');
@@ -56,10 +62,10 @@ export function bundleOptions(
     sourcesContent: false,
     metafile: true,
     logLevel: 'silent',
-    plugins: [shakeClientNode, mapOnlyOwnCode],
+    plugins: [shakeClientNode, loadDependencies(folders)],
     // CommonJS dependencies call `require` for Node's own modules.
     banner: {
-      js: "import { createRequire as crdsmithRequire } from 'node:module'; const require = crdsmithRequire(import.meta.url);",
+      js: `import { createRequire as crdsmithRequire } from 'node:module'; const require = crdsmithRequire(import.meta.url);\n${locateFunction}`,
     },
   };
 }

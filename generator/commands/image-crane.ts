@@ -1,9 +1,10 @@
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { create } from 'tar';
 import { entrypoint } from '../output/entrypoint.js';
 import { UserError } from '../problems.js';
 import type { ImageOptions } from './image.js';
+import { entriesBelow } from './package-folders.js';
 import { runTool } from './tools.js';
 
 /** The author's Dockerfile, relative to the project. */
@@ -12,7 +13,7 @@ export const dockerfile = 'generated/Dockerfile';
 /** A layer that depends on nothing but the files' names and contents, so that the image's digest does too. */
 function writeLayer(root: string, file: string): void {
   const cwd = join(root, 'dist');
-  const files = readdirSync(cwd, { recursive: true, encoding: 'utf8' }).sort();
+  const files = entriesBelow(cwd).sort();
   const options = {
     file: join(root, file),
     cwd,
@@ -23,7 +24,7 @@ function writeLayer(root: string, file: string): void {
     mtime: new Date(0),
   } as const;
   create(
-    { ...options, onWriteEntry: (entry) => void (entry.stat!.mode = entry.type === 'Directory' ? 0o755 : 0o644) },
+    { ...options, onWriteEntry: (entry) => void (entry.stat!.mode = entry.stat!.mode & 0o100 ? 0o755 : 0o644) },
     files,
   );
 }
