@@ -52,15 +52,25 @@ export function literal(value: unknown): string {
 /** Hands out names, each once. */
 export class Names {
   readonly #taken: Set<string>;
+  /** The last number that each name was given, so that thousands of namesakes do not each count from 2. */
+  readonly #numbers = new Map<string, number>();
 
   constructor(taken: Iterable<string> = []) {
     this.#taken = new Set(taken);
   }
 
+  has(name: string): boolean {
+    return this.#taken.has(name);
+  }
+
   /** The first of the candidates that is free, or else the last one with a number. */
   take(...candidates: string[]): string {
     let name = candidates.find((each) => !this.#taken.has(each));
-    for (let n = 2; name === undefined || this.#taken.has(name); n++) name = `${candidates.at(-1)}${n}`;
+    const last = candidates.at(-1)!;
+    while (name === undefined || this.#taken.has(name)) {
+      this.#numbers.set(last, (this.#numbers.get(last) ?? 1) + 1);
+      name = `${last}${this.#numbers.get(last)}`;
+    }
     this.#taken.add(name);
     return name;
   }

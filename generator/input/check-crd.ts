@@ -7,6 +7,9 @@ const label = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const domain = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$/;
 const types = ['object', 'array', 'string', 'integer', 'number', 'boolean'];
 
+/** The API server takes no larger request. */
+const megabytesOfJson = 3;
+
 type Refuse = (at: unknown, message: string) => never;
 
 const bounds = [
@@ -116,6 +119,12 @@ export function checkCrd(
   const plural = name(names, 'spec.names.plural', label, 'webpages');
   const scope = name(spec, 'spec.scope', /^(Namespaced|Cluster)$/, 'Namespaced or Cluster');
   if (given !== `${plural}.${group}`) refuse(document.metadata, `metadata.name must be ${plural}.${group}.`);
+  const megabytes = Buffer.byteLength(JSON.stringify(spec)) / 2 ** 20;
+  if (megabytes > megabytesOfJson)
+    refuse(
+      document,
+      `it is ${(Math.ceil(megabytes * 10) / 10).toFixed(1)} MB as JSON, and no API server takes more than ${megabytesOfJson} MB. Shorten its descriptions, drop a version, or replace a large part with x-kubernetes-preserve-unknown-fields.`,
+    );
   const shortNames = field(names, 'shortNames');
   const listed = field(spec, 'versions');
   const served = (Array.isArray(listed) ? (listed as unknown[]) : []).filter(

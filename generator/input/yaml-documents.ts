@@ -1,10 +1,17 @@
 import { YAMLException, type LoadOptions } from 'js-yaml';
+import type { Fields } from '../../runtime/api/json.js';
 import { parseManifests } from '../../runtime/api/yaml.js';
 import { UserError } from '../problems.js';
 import { hiddenSpaceAdvice } from './text-file.js';
 
 /** The deepest real CRD nests about 40 levels, and the largest has about 50,000 values. */
-export const limits = { megabytes: 32, depth: 200, values: 2_000_000, characters: 64 * 2 ** 20 } as const;
+export const limits = {
+  megabytes: 32,
+  depth: 200,
+  entries: 200_000,
+  values: 2_000_000,
+  characters: 64 * 2 ** 20,
+} as const;
 
 /** The documents of a file, and the line on which each of their objects starts. */
 export interface Documents {
@@ -27,8 +34,8 @@ function measure(value: unknown, known: Map<object, Extent>, level: number): Ext
   known.set(value, { values: 1, characters: 0, depth: Infinity });
   if (level > limits.depth) return known.get(value)!;
   extent = { values: 1, characters: 0, depth: 1 };
-  for (const [key, child] of Object.entries(value)) {
-    const { values, characters, depth } = measure(child, known, level + 1);
+  for (const key of Object.keys(value)) {
+    const { values, characters, depth } = measure((value as Fields)[key], known, level + 1);
     extent.values += values;
     extent.characters += characters + key.length;
     extent.depth = Math.max(extent.depth, depth + 1);
@@ -53,16 +60,23 @@ function refuseTemplate(text: string, file: string, line: number): never | undef
 
 /** Parses a file as kubectl would, within the limits. */
 export function parseDocuments(text: string, file: string): Documents {
-  const lines = new WeakMap<object, number>();
-  const starts: number[] = [];
+  const lines = new Map<object, number>();
+  const open: { line: number; children: number }[] = [];
   const refuse = (message: string, line?: number): UserError => new UserError([{ file, line, message }]);
   const tooDeep = `nests deeper than the limit of ${limits.depth} levels.`;
   const listener: LoadOptions['listener'] = (event, state) => {
     if (event === 'open') {
-      if (starts.push(state.line + 1) > limits.depth * 2) throw refuse(tooDeep, state.line + 1);
+      const parent = open.at(-1);
+      // A key and its value count as two.
+      if (parent && ++parent.children > limits.entries * 2)
+        throw refuse(
+          `has a map or list of more than ${limits.entries} entries, which is too much for an API server.`,
+          parent.line,
+        );
+      if (open.push({ line: state.line + 1, children: 0 }) > limits.depth * 2) throw refuse(tooDeep, state.line + 1);
       return;
     }
-    const line = starts.pop()!;
+    const { line } = open.pop()!;
     const result = state.result as object | null;
     if (typeof result !== 'object' || result === null) return;
     if (!lines.has(result)) lines.set(result, line);
@@ -72,7 +86,7 @@ export function parseDocuments(text: string, file: string): Documents {
   let documents: unknown[];
   try {
     // Files that were joined keep their byte order marks.
-    documents = parseManifests(text.replace(/^\uFEFF/gm, ''), { listener, maxDepth: Infinity } as LoadOptions);
+    documents = parseManifests(text.replace(/(?<=^|\n)\uFEFF/g, ''), { listener, maxDepth: Infinity } as LoadOptions);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = error.mark && error.mark.line + 1;

@@ -61,6 +61,9 @@ function descriptorLines({ apiVersion, kind, plural, namespaced, statusSubresour
   ];
 }
 
+/** Each line that is broken costs a run of Prettier. A real CRD has a few dozen. */
+const wrapLimit = 1000;
+
 /** Has Prettier break one line, of an interface or of the module. */
 async function wrap(line: string): Promise<string> {
   if (line.startsWith('  ')) return (await formatCode(`interface X {\n${line}\n}`)).split('\n').slice(1, -2).join('\n');
@@ -99,7 +102,7 @@ export async function resourceModule(kind: ResolvedKind, printer: TypePrinter): 
     ...(hasDefaults ? ["import type * as codegen from 'crdsmith/codegen';"] : []),
   ];
   const lines = [head, descriptorLines(kind), ...types, ...missing].flatMap((block) => [...block, '']);
-  for (const [i, line] of lines.entries())
-    if (line.length > printWidth && !/^\s*\/?\*/.test(line)) lines[i] = await wrap(line);
+  const long = lines.flatMap((line, i) => (line.length > printWidth && !/^\s*\/?\*/.test(line) ? i : []));
+  for (const i of long.slice(0, wrapLimit)) lines[i] = await wrap(lines[i]!);
   return { path: `${resourcePath(kind)}.ts`, text: lines.join('\n') };
 }

@@ -1,5 +1,5 @@
 import { Script } from 'node:vm';
-import type { Fields } from '../../runtime/api/json.js';
+import { field, type Fields } from '../../runtime/api/json.js';
 import { elementOf, propertyOf, type Schema } from '../input/crd.js';
 import type { ResolvedKind } from '../project/project.js';
 import { builtinSamples } from './builtin-samples.js';
@@ -35,7 +35,12 @@ const guesses = [
 ];
 const search = new Script('candidates.find((text) => new RegExp(pattern).test(text))');
 
-function text({ format = '', pattern, minLength = 0, maxLength = Infinity }: Schema): string {
+/** How many more values a sample may get. A schema can require far more than anyone would read in a test. */
+interface Allowance {
+  values: number;
+}
+
+function text({ format = '', pattern, minLength = 0, maxLength = Infinity }: Schema, allowance: Allowance): string {
   const candidates = [...(Object.hasOwn(formats, format) ? [formats[format]!] : []), ...guesses].map((x) =>
     x.padEnd(Math.min(minLength, 1000), 'a').slice(0, maxLength),
   );
@@ -45,7 +50,8 @@ function text({ format = '', pattern, minLength = 0, maxLength = Infinity }: Sch
       (pattern && (search.runInNewContext({ candidates, pattern }, { timeout: 200 }) as string | undefined)) ||
       candidates[0]!
     );
-  } catch {
+  } catch (error) {
+    if (field(error, 'code') === 'ERR_SCRIPT_EXECUTION_TIMEOUT') allowance.values -= 100;
     return candidates[0]!;
   }
 }
@@ -58,27 +64,36 @@ function number({ type, minimum, maximum, exclusiveMinimum, exclusiveMaximum, mu
   return multipleOf ? Math.ceil(value / multipleOf) * multipleOf : value;
 }
 
+function collectionDepth(schema: Schema): number {
+  const element = elementOf(schema);
+  return element ? 1 + collectionDepth(element) : 0;
+}
+
 /** A small value that fits a schema. `budget` caps the items of nested lists, whose `minItems` would multiply. */
-function valueOf(schema: Schema, budget: number): unknown {
+function valueOf(schema: Schema, budget: number, allowance: Allowance): unknown {
+  allowance.values--;
   const { type, minItems = 0, minProperties = 0 } = schema;
   const choice = schema.enum?.find((x) => x !== null && x !== '') ?? schema.enum?.[0];
   if (choice !== undefined) return choice;
   if (schema['x-kubernetes-int-or-string']) return 1;
-  if (type === 'string') return text(schema);
+  if (type === 'string') return text(schema, allowance);
   if (type === 'integer' || type === 'number') return number(schema);
   if (type === 'boolean') return false;
-  const element = elementOf(schema);
+  // TypeScript gives up on a literal that nests about a hundred lists or maps.
+  const element = collectionDepth(schema) > 32 ? undefined : elementOf(schema);
   const length = Math.min(Math.max(minItems, 1), schema.maxItems ?? Infinity, budget);
   if (type === 'array')
     return Array.from({ length: element ? length : 0 }, () =>
-      valueOf(element!, Math.max(1, Math.floor(budget / length))),
+      valueOf(element!, Math.max(1, Math.floor(budget / length)), allowance),
     );
-  if (element) return minProperties > 0 ? { sample: valueOf(element, budget) } : {};
+  if (element) return minProperties > 0 ? { sample: valueOf(element, budget, allowance) } : {};
   const keys = new Set([...(schema.required ?? []), ...((schema.oneOf ?? schema.anyOf)?.[0]?.required ?? [])]);
   for (const key of Object.keys(schema.properties ?? {})) if (keys.size < minProperties) keys.add(key);
   const entries = [...keys].flatMap((key) => {
     const child = propertyOf(schema, key);
-    return child && child.default === undefined ? [[key, valueOf(child, budget)] as const] : [];
+    return child && child.default === undefined && allowance.values > 0
+      ? [[key, valueOf(child, budget, allowance)] as const]
+      : [];
   });
   const embedded = schema['x-kubernetes-embedded-resource'] && {
     apiVersion: 'v1',
@@ -93,5 +108,5 @@ export function sampleOf({ kind, version }: ResolvedKind): Fields {
   if (!version) return builtinSamples[kind] ?? {};
   const skipped = ['apiVersion', 'kind', 'metadata', 'status'];
   const required = [...(version.schema.required ?? []), 'spec'].filter((key) => !skipped.includes(key));
-  return valueOf({ type: 'object', properties: version.schema.properties, required }, 20) as Fields;
+  return valueOf({ type: 'object', properties: version.schema.properties, required }, 20, { values: 1000 }) as Fields;
 }
