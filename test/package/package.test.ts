@@ -85,11 +85,16 @@ test('the tutorial works from the tarball, and compiles under the newest TypeScr
   await sh('.', `'${base}/newest/node_modules/.bin/tsc' -p test/package/tsconfig.example.json`);
 });
 
-test('an empty folder becomes a working operator from a git URL', async ({ onTestFinished }) => {
+test('an empty folder becomes a working operator from a git URL, as the README says', async ({ onTestFinished }) => {
   const cwd = join(base, 'from-git');
+  const install = blocksOf('README.md').find(({ text }) => text.includes('git+file:'))!.text;
+  // This is npm 12's default, which npm 11 can be given too. A project's own .npmrc overrides it.
+  const globalconfig = join(base, 'npmrc');
+  writeFileSync(globalconfig, `${await sh(base, 'cat "$(npm config get globalconfig)" || true')}\nallow-git=none\n`);
   await sh(
     cwd,
-    `npm init -y; npm install 'git+file://${resolve('.')}'; npx crdsmith init; npm install; npm run generate -- --check; npm run build; npm test`,
+    `npm init -y; ${install.replace('/path/to/crdsmith', `'${resolve('.')}'`)} npx crdsmith init; npm install; npm run generate -- --check; npm run build; npm test`,
+    { npm_config_globalconfig: globalconfig },
   );
   expect(JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8')).dependencies.crdsmith).toMatch(/^git\+file:/);
   await reconciles(cwd, 'Widget', 'widgets', 'sample', { observedGeneration: 1 }, onTestFinished);
