@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { configFile } from '../input/read-config.js';
+import { join, resolve } from 'node:path';
+import { configFile, readConfigText } from '../input/read-config.js';
 import { compare, write, type Changes } from '../output/disk.js';
 import { Modules } from '../output/modules.js';
 import { render, type Output } from '../output/render.js';
@@ -9,6 +9,7 @@ import { UserError } from '../problems.js';
 import { loadProject, type Location } from '../project/load.js';
 import type { Project } from '../project/project.js';
 import { HintFinder } from '../project/reference-hints.js';
+import { formerStateEdits, nameEdits } from './remember.js';
 
 /** What to generate, and how. A `configText` is saved as `operator.yaml` once all is rendered. */
 export interface GenerateOptions extends Location {
@@ -67,12 +68,31 @@ function summary(project: Project, output: Output, changes: Changes, filled: Map
   ];
 }
 
+/** The project with what `operator.yaml` has to remember added, that file's new text, and a note on each addition. */
+function loadAndRemember(
+  location: Location,
+  modules: Modules,
+): ReturnType<typeof loadProject> & { configText: string | undefined; notes: string[] } {
+  const { root, crds = 'crds' } = location;
+  const loaded = loadProject(location);
+  const text = location.configText ?? readConfigText(root);
+  // Other commands read crds/, and would fail on an entry for a kind from another folder.
+  const ownCrds = resolve(root, crds) === resolve(root, 'crds');
+  const edits = [
+    ...formerStateEdits(root, loaded.project, modules),
+    ...(ownCrds ? nameEdits(loaded.project, text) : []),
+  ];
+  if (edits.length === 0) return { ...loaded, configText: location.configText, notes: [] };
+  const configText = edits.reduce((edited, { apply }) => apply(edited), text);
+  return { ...loadProject({ ...location, configText }), configText, notes: edits.map(({ note }) => note) };
+}
+
 /** Brings `generated/` in line with the CRDs and `operator.yaml`. Any fault in them leaves it as it was. */
 export async function generate(options: GenerateOptions): Promise<Project> {
   const { root, check, mapperBodies = new Map(), print = console.log } = options;
   let reported = performance.now();
-  const { project, skipped } = loadProject(options);
   const modules = new Modules();
+  const { project, skipped, configText, notes } = loadAndRemember(options, modules);
   const output = await render(project, modules, mapperBodies, (done, name) => {
     if (performance.now() - reported < 1000) return;
     reported = performance.now();
@@ -85,18 +105,18 @@ export async function generate(options: GenerateOptions): Promise<Project> {
   if (check) {
     const differing = [...[...changes.rewritten, ...changes.created].map(({ path }) => path), ...changes.stale];
     const lines = [
-      ...list(
-        'Out of date. Run `npm run generate`:',
-        differing.map((path) => `generated/${path}`),
-      ),
+      ...list('Out of date. Run `npm run generate`:', [
+        ...(notes.length > 0 ? [configFile] : []),
+        ...differing.map((path) => `generated/${path}`),
+      ]),
       ...warnings(changes),
     ];
-    if (differing.length + changes.misfits.length > 0) throw new UserError(lines.join('\n'));
+    if (notes.length + differing.length + changes.misfits.length > 0) throw new UserError(lines.join('\n'));
     print(['generated/ is up to date.', ...lines].join('\n'));
     return project;
   }
-  if (options.configText !== undefined) writeFileSync(join(root, configFile), options.configText);
+  if (configText !== undefined) writeFileSync(join(root, configFile), configText);
   write(folder, changes);
-  print(summary(project, output, changes, mapperBodies).join('\n'));
+  print([...summary(project, output, changes, mapperBodies), ...list(`Edited ${configFile}:`, notes)].join('\n'));
   return project;
 }

@@ -73,13 +73,21 @@ const permission = z.strictObject({
   clusterWide: flag('Granted in the whole cluster even if the operator is confined to namespaces.'),
 });
 
+const fieldManager = z
+  .string()
+  .min(1)
+  .max(128, 'must have at most 128 characters in each name, as in metadata.managedFields');
+const finalizer = z
+  .string()
+  .regex(/^([a-z0-9][-a-z0-9.]*\/)?[A-Za-z0-9][-\w.]*$/, 'must hold names such as example.com/cleanup')
+  .refine(
+    (name) => !/^(orphan|foregroundDeletion|kubernetes|((batch|service)\.)?kubernetes\.io\/.*)$/.test(name),
+    "must not name one of Kubernetes' own, which the operator would take off",
+  );
+
 const replaces = z.strictObject({
-  fieldManagers: list(z.string().min(1))
-    .describe("Its field managers, whose fields become this controller's.")
-    .optional(),
-  finalizers: list(z.string().min(1))
-    .describe("Its finalizers on primaries, which become this controller's.")
-    .optional(),
+  fieldManagers: list(fieldManager).describe("Its field managers, whose fields become this controller's.").optional(),
+  finalizers: list(finalizer).describe("Its finalizers on primaries, which become this controller's.").optional(),
 });
 
 const controller = z.strictObject({

@@ -4,6 +4,7 @@ import { readConfig, readConfigText } from '../input/read-config.js';
 import { readCrds } from '../input/read-crds.js';
 import { defaultName } from '../input/read-package.js';
 import { UserError } from '../problems.js';
+import type { EarlierNames } from './controller-naming.js';
 import type { Project } from './project.js';
 import { resolveProject } from './resolve.js';
 
@@ -16,13 +17,17 @@ export interface Location {
   readonly configText?: string | undefined;
 }
 
-function previousControllers(root: string): Map<string, string> {
-  const folder = join(root, 'generated', 'controllers');
-  const models = (existsSync(folder) ? readdirSync(folder) : []).map((name) => join(folder, name, 'model.gen.ts'));
-  const matches = models
-    .filter((path) => existsSync(path))
-    .map((path) => /^\/\/ Controller (\S+) reconciles (\S+)\.\s/m.exec(readFileSync(path, 'utf8')));
-  return new Map(matches.flatMap((match) => (match ? [[match[1]!, match[2]!]] : [])));
+function earlierNames(root: string): EarlierNames {
+  const base = join(root, 'generated', 'controllers');
+  const previous = new Map<string, string>();
+  const stubFolders = new Set<string>();
+  for (const folder of existsSync(base) ? readdirSync(base) : []) {
+    const model = join(base, folder, 'model.gen.ts');
+    const match = existsSync(model) && /^\/\/ Controller (\S+) reconciles (\S+)\.\s/m.exec(readFileSync(model, 'utf8'));
+    if (match) previous.set(match[1]!, match[2]!);
+    else if (existsSync(join(base, folder, 'reconciler.ts'))) stubFolders.add(folder);
+  }
+  return { previous, stubFolders };
 }
 
 /** Reads and checks a project. `skipped` counts the objects among its CRDs that are something else. */
@@ -32,10 +37,7 @@ export function loadProject({ root, crds: folder = 'crds', configText }: Locatio
 } {
   const { crds, skipped } = readCrds(root, resolve(root, folder));
   const reading = readConfig(configText ?? readConfigText(root));
-  const project = resolveProject(crds, reading, {
-    defaultName: defaultName(root),
-    previous: previousControllers(root),
-  });
+  const project = resolveProject(crds, reading, { defaultName: defaultName(root), ...earlierNames(root) });
   if (crds.length === 0 && project.controllers.length === 0) {
     const others = skipped > 0 ? `, only ${skipped} other ${skipped === 1 ? 'object' : 'objects'}` : '';
     throw new UserError(

@@ -1,23 +1,25 @@
 import { messageOf } from '../../runtime/api/errors.js';
-import { groupOf } from '../../runtime/api/kind.js';
 import { kebabCase } from '../../runtime/api/names.js';
 import { parseSelector } from '../../runtime/api/selector.js';
 import { namespaceSelectorOf } from '../../runtime/model/namespaces.js';
 import type { ControllerConfig } from '../input/config-schema.js';
 import { propertyOf, type Crd } from '../input/crd.js';
 import type { ConfigReading } from '../input/read-config.js';
-import { Names, pascalCase } from '../source-text.js';
+import { UserError } from '../problems.js';
+import { pascalCase } from '../source-text.js';
+import { controllerName, nameControllers, type EarlierNames } from './controller-naming.js';
 import { kindOf, KindTable, qualifiedName } from './kind-table.js';
 import type { ControllerModel, Project, ResolvedKind } from './project.js';
 import { listOf, resolveRelations } from './relations.js';
 import { statusSpecOf } from './status-spec.js';
 
 /** What the project's folder says beside its CRDs and `operator.yaml`. */
-export interface Surroundings {
+export interface Surroundings extends EarlierNames {
   readonly defaultName: string;
-  /** The controllers of the last run, as `Kind.group` by name. */
-  readonly previous: ReadonlyMap<string, string>;
 }
+
+/** Each one has files of its own to render and format. */
+const controllerLimit = 2000;
 
 interface Entry {
   readonly key: string;
@@ -34,7 +36,7 @@ function entriesOf({ config, report }: ConfigReading, crds: readonly Crd[], kind
     const entry = typeof value === 'object' && value ? value : {};
     const kind = kinds.resolve(entry.kind ?? key, entry.version);
     const derived = key.includes('.') && entry.kind === undefined;
-    if (!derived && !/^[A-Za-z]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?$/.test(key)) {
+    if (!derived && !controllerName.test(key)) {
       report(
         ['controllers', key],
         `"${key}" cannot be a controller's name. Write letters, digits and dashes, such as WebPage.`,
@@ -49,34 +51,6 @@ function entriesOf({ config, report }: ConfigReading, crds: readonly Crd[], kind
   }
   const unlisted = crds.filter((crd) => !crd.external && !mentioned.has(crd)).map((crd) => kindOf(crd));
   return [...entries, ...unlisted.map((kind) => ({ key: kinds.nameOf(kind), config: {}, kind, name: undefined }))];
-}
-
-/**
- * Names each controller after its kind, and its group too where two share a kind. One that has a name from the last
- * run keeps it: finalizers and labels derive from it, so a new CRD must not change it.
- */
-function nameEntries(entries: Entry[], previous: Surroundings['previous']): void {
-  const taken = new Names(entries.flatMap(({ name }) => (name ? kebabCase(name) : [])));
-  const candidates = ({ kind }: Entry): string[] =>
-    [
-      kind.kind,
-      pascalCase(`${groupOf(kind).split('.')[0] || 'core'}.${kind.kind}`),
-      pascalCase(`${groupOf(kind)}.${kind.kind}`),
-    ].filter((x) => /^[A-Za-z]/.test(x));
-  const counts = new Map<string, number>();
-  for (const { kind } of entries) counts.set(kebabCase(kind.kind), (counts.get(kebabCase(kind.kind)) ?? 0) + 1);
-  const assign = (entry: Entry, names: string[]): void => {
-    const id = taken.take(...names.map(kebabCase));
-    entry.name = names.find((name) => kebabCase(name) === id) ?? pascalCase(id);
-  };
-  for (const entry of entries) {
-    const kept = candidates(entry).find((name) => previous.get(name) === qualifiedName(entry.kind));
-    if (!entry.name && kept) assign(entry, [kept]);
-  }
-  for (const entry of entries.filter(({ name }) => !name)) {
-    const names = candidates(entry);
-    assign(entry, counts.get(kebabCase(entry.kind.kind))! > 1 && names.length > 1 ? names.slice(1) : names);
-  }
 }
 
 /** The controller that keeps `Ready` and `observedGeneration` for each kind. */
@@ -100,12 +74,16 @@ function reportersOf(entries: readonly Entry[], report: ConfigReading['report'])
 export function resolveProject(
   crds: readonly Crd[],
   reading: ConfigReading,
-  { defaultName, previous }: Surroundings,
+  { defaultName, ...earlier }: Surroundings,
 ): Project {
   const { config, report } = reading;
   const kinds = new KindTable(crds);
   const entries = entriesOf(reading, crds, kinds);
-  nameEntries(entries, previous);
+  if (entries.length > controllerLimit)
+    throw new UserError(
+      `There would be ${entries.length} controllers, and the limit is ${controllerLimit}. Move the CRDs that this operator does not reconcile to crds/external/.`,
+    );
+  const unsettled = nameControllers(entries, earlier, report);
   const reporters = reportersOf(entries, report);
   const reportsOf = (kind: ResolvedKind): 'Ready' | 'conditions' | undefined => {
     if (!kind.crd) return undefined;
@@ -160,6 +138,7 @@ export function resolveProject(
       },
       kind,
       key,
+      nameUnsettled: unsettled.has(entry),
       typeName: pascalCase(name),
       folder: `controllers/${kebabCase(name)}`,
       sources: Object.fromEntries(Object.entries(own.sources ?? {}).map(([source, x]) => [source, x?.poll])),

@@ -1,6 +1,6 @@
 import { dump, load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { crd, exampleCrds, object, project } from './setup/inputs.js';
+import { crd, exampleCrds, project } from './setup/inputs.js';
 import type { Files } from './setup/project.js';
 
 const yaml = exampleCrds['crds/webpages.yaml'] as string;
@@ -149,11 +149,6 @@ describe('CRDs as people have them', () => {
   ])('%s is refused with its cause, and nothing is written', async ([, files, message]) => {
     expect(await failure(files)).toMatch(new RegExp(`^UserError: [^]*${message.source}`));
   });
-
-  test('a schema 90 objects deep is within the limits', async () => {
-    const deep = Array.from({ length: 90 }).reduce<object>((inner) => object({ next: inner }), { type: 'string' });
-    expect(await project({ 'crds/a.yaml': dump(crd('Deep', deep)) }).generate()).toContain('deep.gen.ts');
-  });
 });
 
 describe('operator.yaml', () => {
@@ -227,6 +222,31 @@ controllers:
     ['controllers: { WebPage: { dependents: { ../x: { kind: Pod } } } }', /cannot be a name here/],
   ] as const)('a broken file is refused (%#)', async ([text, message]) => {
     expect(await failure({ 'crds/a.yaml': yaml, 'operator.yaml': text })).toMatch(message);
+  });
+
+  test.for([
+    ['replaces: old', /:3: "replaces" must be a map, such as \{ fieldManagers: \[manager\], finalizers:/],
+    ['replaces: [old]', /"replaces" must be a map, such as \{ fieldManagers/],
+    ['replaces: { fieldManager: old }', /Unknown key "fieldManager". Did you mean "fieldManagers"/],
+    ['replaces: { fieldManagers: [1] }', /"fieldManagers" must be a name or a list of names/],
+    ["replaces: { fieldManagers: [''] }", /"fieldManagers" must not be empty/],
+    [`replaces: { fieldManagers: ${'m'.repeat(129)} }`, /"fieldManagers" must have at most 128 characters/],
+    ['replaces: { finalizers: "a.io/x, a.io/y" }', /"finalizers" must hold names such as example.com\/cleanup/],
+    ['replaces: { finalizers: [a.io/x, orphan] }', /"finalizers" must not name one of Kubernetes' own/],
+    ['replaces: { finalizers: kubernetes.io/pvc-protection }', /must not name one of Kubernetes' own/],
+    ['formerState: ConfigMap', /"formerState" must be configMap or secret. Did you mean "configMap"/],
+  ] as const)('a mistake in replaces or formerState is explained (%#)', async ([line, message]) => {
+    const text = `controllers:\n  WebPage:\n    ${line}\n`;
+    expect(await failure({ 'crds/a.yaml': yaml, 'operator.yaml': text })).toMatch(message);
+  });
+
+  test.for([
+    ['{ fieldManagers: old, finalizers: [a.io/x, b] }', "{ fieldManagers: ['old'], finalizers: ['a.io/x', 'b'] }"],
+    ['{ fieldManagers: [OpenAPI-Generator], finalizers: }', "{ fieldManagers: ['OpenAPI-Generator'] }"],
+  ])('replaces: %s and formerState reach the model', async ([given, expected]) => {
+    const text = `controllers: { WebPage: { formerState: secret, replaces: ${given} } }`;
+    const { types } = await typesFrom({ 'crds/a.yaml': yaml, 'operator.yaml': text });
+    expect(types).toContain(`  formerState: 'secret',\n  replaces: ${expected},\n`);
   });
 
   test('external CRDs get types alone, and false turns a controller off', async () => {

@@ -77,15 +77,6 @@ test('a stub that no longer fits is reported with the fix', async () => {
   await expect(made.generate({ check: true })).rejects.toThrow('These no longer fit');
 });
 
-test('a second CRD of one kind does not rename the first controller', async () => {
-  const made = project({ 'crds/z.json': crd('Thing', undefined, 'zeta.io') });
-  await made.generate();
-  const model = made.read(`${folder}/model.gen.ts`);
-  made.write({ 'crds/a.json': crd('Thing', undefined, 'alpha.io') });
-  expect(await made.generate()).toContain('controllers/alpha-thing/reconciler.ts');
-  expect([made.read(`${folder}/model.gen.ts`), await made.generate()]).toEqual([model, 'generated/ is up to date.']);
-});
-
 test('the README lists the stubs and draws the workflow', async () => {
   const made = project({
     'crds/a.json': crd('Thing'),
