@@ -19,7 +19,7 @@ spec:
       additionalPrinterColumns:
         - name: Ready
           type: string
-          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          jsonPath: '.status.conditions[?(@.type=="Ready")].status'
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -49,7 +49,7 @@ spec:
                       name:
                         type: string
                         maxLength: 40
-                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                       html:
                         type: string
             status:
@@ -114,7 +114,7 @@ spec:
       additionalPrinterColumns:
         - name: Ready
           type: string
-          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          jsonPath: '.status.conditions[?(@.type=="Ready")].status'
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -199,7 +199,7 @@ spec:
       additionalPrinterColumns:
         - name: Ready
           type: string
-          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          jsonPath: '.status.conditions[?(@.type=="Ready")].status'
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -284,7 +284,7 @@ spec:
       additionalPrinterColumns:
         - name: Ready
           type: string
-          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          jsonPath: '.status.conditions[?(@.type=="Ready")].status'
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
