@@ -2,17 +2,17 @@ import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../api/errors.js';
 import { field, type Fields } from '../api/json.js';
-import { describe, type Kind } from '../api/kind.js';
+import type { Kind } from '../api/kind.js';
 import type { Desired, DesiredMeta } from '../api/object.js';
-import { labels, storedNames, Tracking } from '../dependents/tracking.js';
-import type { ControllerDefinition, OperatorDefinition } from '../model/definition.js';
-import { isGuarded, type KubernetesSpec } from '../model/topology.js';
-import type { EndState, Found } from './end-state.js';
+import type { OperatorDefinition } from '../model/definition.js';
+import { anonymous, type EndState } from './end-state.js';
 import { eventually } from './eventually.js';
 import { readManifests, type Manifests } from './manifests.js';
-import { tamper } from './tampering.js';
+import { checkDeletion, checkEdit, objectOf } from './repairs.js';
+import { Succession } from './succession.js';
 import { startCluster, type TestCluster } from './test-cluster.js';
 import { Trial } from './trial.js';
+import { watchUidReads } from './uid-watch.js';
 
 /** What to check an operator with. */
 export interface CheckOptions<T, Services = unknown> {
@@ -35,15 +35,12 @@ export interface CheckOptions<T, Services = unknown> {
   readonly cluster?: TestCluster;
   /** Has the cluster that is started run workloads, as `startCluster` does. A given `cluster` is used as it is. */
   readonly workloads?: boolean;
+  /** Set it to false if the operator is not meant to survive a restore from backup or an orphan deletion. */
+  readonly restores?: boolean;
+  /** Gets a line for each check that was skipped, and for each doubt that is no failure. By default they are printed. */
+  readonly onWarning?: (message: string) => void;
   /** How long each step may take, in milliseconds. The default is 30 s. */
   readonly timeout?: number;
-}
-
-/** One Kubernetes dependent of the sample. */
-interface Target {
-  readonly name: string;
-  readonly spec: KubernetesSpec;
-  readonly controller: ControllerDefinition;
 }
 
 async function step<T>(name: string, run: () => Promise<T>): Promise<T> {
@@ -75,74 +72,70 @@ async function converge(trial: Trial, mustBeReady: boolean): Promise<void> {
   }, trial.setting.timeout);
 }
 
-async function objectOf(trial: Trial, { name, controller }: Target): Promise<Found | undefined> {
-  const uid = (await trial.primary())?.metadata.uid;
-  const wanted = {
-    [labels.ownerUid]: uid,
-    [labels.controller]: storedNames(controller.topology)[0],
-    [labels.dependent]: storedNames({ name })[0],
-  };
-  return (await trial.objects()).find(({ object }) =>
-    Object.entries(wanted).every(([key, x]) => object.metadata.labels?.[key] === x),
+async function checkDependents(trial: Trial, expected: EndState): Promise<void> {
+  const { definition, kind, outside, warn } = trial.setting;
+  for (const controller of definition.controllers.filter(({ topology }) => topology.kind.kind === kind.kind)) {
+    for (const [name, spec] of Object.entries(controller.topology.dependents ?? {})) {
+      if (spec.retired) continue;
+      if (spec.external) {
+        if (!outside) warn(`Skipped the external dependent ${name}: pass \`outside\` to have it compared.`);
+      } else if (!(await objectOf(trial, { name, spec, controller }))) {
+        warn(`Skipped the edit and the deletion of ${name}: it has no object for this sample.`);
+      } else {
+        await step(`handles an edit of ${name}`, () => checkEdit(trial, { name, spec, controller }, expected));
+        await step(`handles the deletion of ${name}`, () => checkDeletion(trial, { name, spec, controller }, expected));
+      }
+    }
+  }
+}
+
+/** Has the sample made and deleted again and again, with a crash at each of the writes that this took the first time. */
+async function checkCrashes(trial: Trial, expected: EndState, creating: number, deleting: number): Promise<void> {
+  const phases = [
+    { verb: 'converges', writes: creating, action: () => trial.create(), done: () => trial.expectState(expected) },
+    { verb: 'cleans up', writes: deleting, action: () => trial.remove(), done: () => trial.expectNothingLeft() },
+  ];
+  let missed = 0;
+  for (const at of ['request', 'response'] as const) {
+    for (let n = 0; n < Math.max(creating, deleting); n++) {
+      const moment =
+        at === 'request' ? `that follows ${n} ${n === 1 ? 'write' : 'writes'}` : `before the answer to write ${n + 1}`;
+      for (const { verb, writes, action, done } of phases) {
+        const name = `${verb} after a crash ${moment}`;
+        const crashed = await step(name, () => trial.crashAfter(n, at, action, done));
+        if (!crashed && n < writes) missed++;
+      }
+    }
+  }
+  const planned = 2 * (creating + deleting);
+  if (planned === 0) trial.setting.warn('Skipped the crashes: the operator wrote nothing for this sample.');
+  if (missed > 0)
+    trial.setting.warn(`Skipped ${missed} of ${planned} crashes: those runs ended with fewer writes than the first.`);
+}
+
+/** Comes last, since code that names what it makes after a uid leaves things outside that no later step could expect. */
+async function checkSuccession(trial: Trial, expected: EndState): Promise<void> {
+  const { cluster, warn, readsUid } = trial.setting;
+  const succession = new Succession(trial, expected);
+  await step('converges again', () => trial.create().then(() => trial.expectState(expected)));
+  if (cluster.hasGarbageCollector) await step('takes over after an orphan deletion', () => succession.orphan());
+  else warn('Skipped the orphan deletion: this cluster has no garbage collector.');
+  await step('survives a restore while it is stopped', () => succession.restore());
+  await step('survives a restore that brings the primary last', () => succession.restore('ownersLast'));
+  await step('survives a restore that brings the primary first', () => succession.restore('ownersFirst'));
+  await step('cleans up after a restore', () =>
+    trial.remove().then(() => trial.expectNothingLeft({ outside: !readsUid() })),
   );
 }
 
-async function checkEdit(trial: Trial, target: Target, expected: EndState): Promise<void> {
-  const { cluster, definition, proxy } = trial.setting;
-  const { name, spec, controller } = target;
-  const found = await objectOf(trial, target);
-  // With a `matches()` of their own, authors decide what counts as drift.
-  if (!found || 'matches' in new controller.parts.dependents![name]!()) return;
-  const count = proxy.writes.length;
-  const tampered = await tamper(cluster.admin, found, new Tracking(definition, controller.topology).manager);
-  if (!tampered) return;
-  if (spec.trigger === false || spec.update === 'never') {
-    await trial.settle();
-    const touched = proxy.writes
-      .slice(count)
-      .some(({ path }) => path.includes(`/${found.kind.plural}/${found.object.metadata.name}?`));
-    if (touched)
-      throw new Error(
-        `${describe(found.kind, found.object.metadata)} was updated in spite of its "update" or "trigger"`,
-      );
-    await cluster.admin.patch(found.kind, found.object.metadata, [
-      { op: 'replace', path: tampered.pointer, value: tampered.original },
-    ]);
-  }
-  await trial.expectState(expected);
-}
-
-async function checkDeletion(trial: Trial, target: Target, expected: EndState): Promise<void> {
-  const { cluster, operator, timeout } = trial.setting;
-  const { spec } = target;
-  const found = await objectOf(trial, target);
-  // Nothing would finish deleting a namespace.
-  if (!found || (found.kind.kind === 'Namespace' && !cluster.hasGarbageCollector)) return;
-  await trial.noteRetained();
-  await cluster.admin.delete(found.kind, found.object.metadata);
-  if (spec.trigger === false) {
-    await trial.settle();
-    operator.resync();
-  }
-  if (!isGuarded(spec)) return trial.expectState(expected);
-  await operator.settled({ timeout });
-  const successor = await cluster.admin.get(found.kind, found.object.metadata);
-  if (successor && successor.metadata.uid !== found.object.metadata.uid)
-    throw new Error(`It was made again in spite of "onLost: ${spec.onLost}"`);
-  if (spec.onLost === 'report') await trial.delete();
-  await trial.expectNothingLeft();
-  await trial.create();
-  await trial.expectState(expected);
-}
-
-async function runSteps(trial: Trial, mustBeReady: boolean): Promise<void> {
-  const { operator, proxy, definition, kind } = trial.setting;
+async function runSteps(trial: Trial, mustBeReady: boolean, restores: boolean): Promise<void> {
+  const { operator, proxy, warn } = trial.setting;
   const writesOf = async (run: () => Promise<void>): Promise<number> => {
     const before = proxy.writes.length;
     await run();
     return proxy.writes.length - before;
   };
-  const remove = (): Promise<void> => trial.noteRetained().then(() => trial.delete());
+  const remove = (): Promise<void> => trial.remove().then(() => trial.expectNothingLeft());
 
   await step('starts', () => trial.settle().then(() => trial.noteLasting()));
   const creating = await step('converges', () => writesOf(() => converge(trial, mustBeReady)));
@@ -153,50 +146,39 @@ async function runSteps(trial: Trial, mustBeReady: boolean): Promise<void> {
   await step('writes nothing after a restart', () =>
     trial.expectSilence(() => operator.stop().then(() => operator.start())),
   );
+  await checkDependents(trial, expected);
+  const deleting = await step('leaves nothing behind', () => writesOf(remove));
 
-  for (const controller of definition.controllers.filter(({ topology }) => topology.kind.kind === kind.kind)) {
-    for (const [name, spec] of Object.entries(controller.topology.dependents ?? {})) {
-      if (spec.external || spec.retired) continue;
-      await step(`handles an edit of ${name}`, () => checkEdit(trial, { name, spec, controller }, expected));
-      await step(`handles the deletion of ${name}`, () => checkDeletion(trial, { name, spec, controller }, expected));
-    }
-  }
-  const deleting = await step('leaves nothing behind', () =>
-    writesOf(() => remove().then(() => trial.expectNothingLeft())),
-  );
+  await checkCrashes(trial, expected, creating, deleting);
 
-  for (let n = 0; n < Math.max(creating, deleting); n++) {
-    const writes = `${n} ${n === 1 ? 'write' : 'writes'}`;
-    await step(`converges after a crash that follows ${writes}`, () =>
-      trial.crashAfter(
-        n,
-        () => trial.create(),
-        () => trial.expectState(expected),
-      ),
-    );
-    await step(`cleans up after a crash that follows ${writes}`, () =>
-      trial.crashAfter(n, remove, () => trial.expectNothingLeft()),
-    );
-  }
-
-  proxy.delay(300, ({ watch }) => watch);
+  const heal = proxy.delay(300, ({ watch }) => watch);
   await step('converges with delayed watches', () => trial.create().then(() => trial.expectState(expected)));
-  await step('cleans up with delayed watches', () => remove().then(() => trial.expectNothingLeft()));
+  await step('cleans up with delayed watches', remove);
+  heal();
+
+  if (restores) await checkSuccession(trial, expected);
+  else warn('Skipped the restores and the orphan deletion, as `restores: false` asks.');
 }
 
 /**
  * Checks on a real API server, under the generated RBAC, that an operator converges, stays quiet, repairs its
- * dependents, ends up the same after a crash at each of its writes or with slow watches, and leaves nothing behind.
- * It rejects with the step that failed and the difference.
+ * dependents, ends up the same after a crash at each of its writes or with slow watches, loses nothing in a restore,
+ * and leaves nothing behind. It rejects with the step that failed and the difference, and warns of what it skipped.
  */
 export async function checkOperator<T, S>(
   definition: OperatorDefinition<S>,
   options: CheckOptions<T, NoInfer<S>>,
 ): Promise<void> {
   const { kind, services, ignore = [], markReady = [], outside, ready = true, timeout = 30_000 } = options;
+  const { restores = true, onWarning = (message) => console.warn(`checkOperator: ${message}`) } = options;
+  const warnings = new Set<string>();
+  let readsUid = false;
+  const watched = watchUidReads(definition, () => (readsUid = true));
   const cluster =
     options.cluster ?? (await startCluster({ crds: existsSync('crds') ? 'crds' : [], workloads: options.workloads }));
   const proxy = await cluster.startProxy();
+  if (options.workloads && !cluster.runsWorkloads)
+    warnings.add('Skipped running the workloads: this cluster just marks them ready.');
   let operator;
   try {
     const namespace = await cluster.createNamespace();
@@ -206,7 +188,7 @@ export async function checkOperator<T, S>(
     const namespaces = kind.namespaced ? undefined : 'all';
     const retry = { initial: 50, max: 500 };
     operator = await step('starts', () =>
-      cluster.startOperator(definition, { namespace, namespaces, proxy, services, retry }),
+      cluster.startOperator(watched, { namespace, namespaces, proxy, services, retry }),
     );
     const metadata = {
       name: 'sample',
@@ -228,11 +210,15 @@ export async function checkOperator<T, S>(
         outside,
         markReady,
         timeout,
+        warn: (message) => void warnings.add(anonymous(message)),
+        readsUid: () => readsUid,
       }),
       ready,
+      restores,
     );
   } finally {
     await operator?.crash();
     await (options.cluster ? proxy.close() : cluster.stop());
+    for (const message of warnings) onWarning(message);
   }
 }

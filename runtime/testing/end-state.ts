@@ -29,11 +29,21 @@ const volatile = new Set([
   'nodePort',
   'records.json',
   annotations.hash,
+  'crdsmith/primary',
+  'deployment.kubernetes.io/revision',
+  'deprecated.daemonset.template.generation',
 ]);
 
-/** Text with each UUID replaced by a constant. */
-export function withoutUuids(text: string): string {
-  return text.replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, '<uid>');
+/** Whether the value under this key differs from run to run by nature. */
+export function isVolatile(key: string): boolean {
+  return volatile.has(key) || /\.crdsmith\/.*\.identity$/.test(key);
+}
+
+/** Text with each UUID, and each address of a simulated Pod, replaced by a constant. */
+export function anonymous(text: string): string {
+  return text
+    .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, '<uid>')
+    .replace(/\b127\.[1-9]\d*\.\d+\.\d+/g, '<pod ip>');
 }
 
 /** Every object that an operator has written to and that still exists. */
@@ -66,16 +76,15 @@ export async function writtenObjects(
   return (await Promise.all(lists)).flat();
 }
 
-/** Leaves out the server's bookkeeping, and the parts of names that derive from a uid. */
-export function endStateOf(found: readonly Found[]): EndState {
+/** Leaves out the server's bookkeeping, and the parts of names that derive from the owner's uid or a former one. */
+export function endStateOf(found: readonly Found[], formerUids: readonly string[] = []): EndState {
   const suffixes = found.flatMap(({ object: { metadata } }) => {
-    const uid = metadata.labels?.[labels.ownerUid];
-    return uid
-      ? [
-          digest(uid, 8),
-          generatedSuffix(uid, metadata.labels[labels.dependent]!, metadata.annotations?.[annotations.key] ?? ''),
-        ]
-      : [];
+    const { [labels.ownerUid]: owner, [labels.dependent]: dependent = '' } = metadata.labels ?? {};
+    const key = metadata.annotations?.[annotations.key] ?? '';
+    return (owner ? [owner, ...formerUids] : []).flatMap((uid) => [
+      digest(uid, 8),
+      generatedSuffix(uid, dependent, key),
+    ]);
   });
   const entries = found.map(({ kind, object }) => {
     const { labels: marks, annotations: notes, finalizers, ownerReferences, deletionTimestamp } = object.metadata;
@@ -84,7 +93,7 @@ export function endStateOf(found: readonly Found[]): EndState {
     );
     const metadata = {
       labels: marks,
-      annotations: notes,
+      annotations: notes ?? {},
       finalizers,
       ownerReferences,
       terminating: deletionTimestamp && true,
@@ -102,9 +111,9 @@ export function endStateOf(found: readonly Found[]): EndState {
     return [describe(kind, object.metadata), content];
   });
   const text = JSON.stringify(Object.fromEntries(entries), (key, value: unknown) =>
-    volatile.has(key) ? undefined : value,
+    isVolatile(key) ? undefined : value,
   );
-  return JSON.parse(suffixes.reduce((all, suffix) => all.replaceAll(suffix, '<hash>'), withoutUuids(text))) as EndState;
+  return JSON.parse(suffixes.reduce((all, suffix) => all.replaceAll(suffix, '<hash>'), anonymous(text))) as EndState;
 }
 
 /** Describes how two end states differ, a line for each field. A line that an `ignore` entry matches is left out. */

@@ -6,9 +6,10 @@ import type { ReconcileNote } from '../controller/history.js';
 import { labels, storedNames } from '../dependents/tracking.js';
 import type { OperatorDefinition } from '../model/definition.js';
 import { erase } from './backup.js';
-import { differences, endStateOf, withoutUuids, writtenObjects, type EndState, type Found } from './end-state.js';
+import { anonymous, differences, endStateOf, writtenObjects, type EndState, type Found } from './end-state.js';
 import { eventually } from './eventually.js';
 import type { FaultProxy } from './fault-proxy.js';
+import { LastingValues } from './lasting-values.js';
 import type { TestCluster } from './test-cluster.js';
 import type { TestOperator } from './test-operator.js';
 
@@ -26,11 +27,19 @@ export interface TrialSetting {
   readonly outside: (() => unknown) | undefined;
   readonly markReady: readonly AnyKind[];
   readonly timeout: number;
+  /** Tells the author of something that could not be checked, or that is no failure and may still be a fault. */
+  readonly warn: (message: string) => void;
+  /** Whether the author's code has read a primary's uid so far. */
+  readonly readsUid: () => boolean;
 }
+
+/** Where in a write the operator is killed: before the server has it, or before the operator has the answer. */
+export type CrashPoint = 'request' | 'response';
 
 const ignoreAdvice = 'If a field differs by design, as an id that a server assigns does, name it in `ignore`.';
 
-function fail(lines: readonly string[], ...advice: string[]): void {
+/** Throws if there are any lines. */
+export function fail(lines: readonly string[], ...advice: string[]): void {
   const rest = lines.length > 20 ? [`and ${lines.length - 20} more`] : [];
   if (lines.length > 0) throw new Error([...lines.slice(0, 20), ...rest, ...advice].join('\n'));
 }
@@ -38,6 +47,7 @@ function fail(lines: readonly string[], ...advice: string[]): void {
 /** The moves from which `checkOperator` builds its steps: one sample's life, again and again. */
 export class Trial {
   readonly setting: TrialSetting;
+  readonly lastingValues: LastingValues = new LastingValues();
   /** The objects that outlived an earlier life on purpose. */
   readonly #retained = new Set<string>();
   /** What the operator made for the given objects. */
@@ -58,6 +68,12 @@ export class Trial {
     return writtenObjects(cluster, definition.name, proxy.writes);
   }
 
+  /** The objects that were written because of the sample, and not of what was there before it. */
+  async objectsOfSample(): Promise<Found[]> {
+    const wasThere = (uid: string): boolean => this.#lasting.has(uid) || this.setting.given.has(uid);
+    return (await this.objects()).filter(({ object }) => !wasThere(object.metadata.uid));
+  }
+
   /** The last reconcile of a primary by each controller that has had one. */
   lastReconciles({ metadata }: AnyObject): ReconcileNote[] {
     const { controllers = [] } = this.setting.operator.session ?? {};
@@ -65,16 +81,22 @@ export class Trial {
   }
 
   async endState(): Promise<EndState> {
-    return { ...endStateOf(await this.objects()), outside: await this.#outside() };
+    return { ...endStateOf(await this.objects()), outside: await this.outside() };
   }
 
   async create(): Promise<void> {
-    this.#outsideBefore = await this.#outside();
+    this.#outsideBefore = await this.outside();
     await this.setting.cluster.admin.create(this.setting.kind, this.setting.sample);
   }
 
   async delete(): Promise<void> {
     await this.setting.cluster.admin.delete(this.setting.kind, this.setting.sample.metadata);
+  }
+
+  /** Deletes the sample, and notes first what is to outlive it. */
+  async remove(): Promise<void> {
+    await this.noteRetained();
+    await this.delete();
   }
 
   async settle(): Promise<void> {
@@ -101,11 +123,16 @@ export class Trial {
     fail([...writes, ...differences(before, await this.endState(), writes.length > 0 ? [] : this.setting.ignore)]);
   }
 
-  /** Runs `action`, and kills the operator just before the write that follows its first `writes` would be made. */
-  async crashAfter(writes: number, action: () => Promise<void>, done: () => Promise<void>): Promise<void> {
+  /** Runs `action`, and kills the operator during the write that follows its first `writes`. Returns whether that came. */
+  async crashAfter(
+    writes: number,
+    at: CrashPoint,
+    action: () => Promise<void>,
+    done: () => Promise<void>,
+  ): Promise<boolean> {
     const { proxy, operator } = this.setting;
     let seen = 0;
-    const hold = proxy.hold(({ write }) => write && seen++ === writes);
+    const hold = proxy.hold(({ write }) => write && seen++ === writes, at);
     let crashed = false;
     let next = '';
     const restarted = hold.reached.then(async ({ method, path }) => {
@@ -118,37 +145,46 @@ export class Trial {
     // The order of concurrent writes varies, so this life may have fewer and never get that far.
     const finished = done();
     await Promise.race([finished, restarted]);
-    if (!crashed) return hold.release();
+    if (!crashed) {
+      hold.release();
+      return false;
+    }
     await restarted;
-    await finished.then(done).catch((error: unknown) => fail([messageOf(error), `The crash came just before ${next}`]));
+    const moment = at === 'request' ? 'just before' : 'before the answer to';
+    await finished.then(done).catch((error: unknown) => fail([messageOf(error), `The crash came ${moment} ${next}`]));
+    return true;
   }
 
-  /** Waits until the sample and all that was made for it are gone. */
-  async expectNothingLeft(): Promise<void> {
-    const { cluster, kind, given, timeout, ignore, operator, definition } = this.setting;
+  /** Waits until the sample is gone. */
+  async expectPrimaryGone(): Promise<void> {
+    const { kind, operator } = this.setting;
+    await eventually(async () => {
+      const primary = await this.primary();
+      if (primary)
+        fail([
+          `${describe(kind, primary.metadata)} is still there, held by ${primary.metadata.finalizers?.join(', ')}`,
+          ...this.lastReconciles(primary).flatMap(({ waiting }) => (waiting ? `Its deletion waits: ${waiting}` : [])),
+          ...operator.failures,
+        ]);
+    }, this.#deletionTimeout);
+  }
+
+  /** Waits until the sample and all that was made for it are gone, `outside` the cluster too. */
+  async expectNothingLeft({ outside = true } = {}): Promise<void> {
+    const { timeout, ignore, operator, definition } = this.setting;
     const retains = definition.controllers.some(({ topology }) =>
       Object.values(topology.dependents ?? {}).some((x) => x.external && x.onDelete === 'retain'),
     );
-    await eventually(
-      async () => {
-        const primary = await this.primary();
-        if (primary)
-          fail([
-            `${describe(kind, primary.metadata)} is still there, held by ${primary.metadata.finalizers?.join(', ')}`,
-            ...this.lastReconciles(primary).flatMap(({ waiting }) => (waiting ? `Its deletion waits: ${waiting}` : [])),
-            ...operator.failures,
-          ]);
-        const left = (await this.objects()).filter(
-          ({ object }) => !this.#lasting.has(object.metadata.uid) && !given.has(object.metadata.uid),
-        );
-        for (const found of left)
-          if (this.#retained.has(found.object.metadata.uid) || this.#isGarbage(found.object, left))
-            await this.#remove(found);
-        fail(left.map((x) => `${describe(x.kind, x.object.metadata)} is left behind`));
-        if (!retains) fail(differences({ outside: this.#outsideBefore }, { outside: await this.#outside() }, ignore));
-      },
-      timeout + (cluster.hasGarbageCollector ? 10_000 : 0),
-    );
+    await this.expectPrimaryGone();
+    await eventually(async () => {
+      const left = await this.objectsOfSample();
+      for (const found of left)
+        if (this.#retained.has(found.object.metadata.uid) || this.#isGarbage(found.object, left))
+          await this.#remove(found);
+      fail(left.map((x) => `${describe(x.kind, x.object.metadata)} is left behind`));
+      if (outside && !retains)
+        fail(differences({ outside: this.#outsideBefore }, { outside: await this.outside() }, ignore));
+    }, this.#deletionTimeout);
     await operator.settled({ timeout });
   }
 
@@ -164,6 +200,11 @@ export class Trial {
       if (retained.includes(`${marks[labels.controller]} ${marks[labels.dependent]}`))
         this.#retained.add(object.metadata.uid);
     }
+  }
+
+  /** Exempts an object from having to go with the sample. */
+  excuse({ object }: Found): void {
+    this.#retained.add(object.metadata.uid);
   }
 
   /** Notes what the operator has made for the given objects, which rightly stays. */
@@ -189,7 +230,12 @@ export class Trial {
     else await cluster.admin.delete(kind, object.metadata);
   }
 
-  async #outside(): Promise<unknown> {
-    return JSON.parse(withoutUuids(JSON.stringify((await this.setting.outside?.()) ?? null)));
+  get #deletionTimeout(): number {
+    return this.setting.timeout + (this.setting.cluster.hasGarbageCollector ? 10_000 : 0);
+  }
+
+  /** What exists outside the cluster. */
+  async outside(): Promise<unknown> {
+    return JSON.parse(anonymous(JSON.stringify((await this.setting.outside?.()) ?? null)));
   }
 }

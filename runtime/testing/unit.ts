@@ -2,7 +2,8 @@ import { deepFreeze, field } from '../api/json.js';
 import type { Kind } from '../api/kind.js';
 import type { Live, LiveMeta, Stored } from '../api/object.js';
 import { namingFor } from '../controller/naming.js';
-import type { Context } from '../model/context.js';
+import type { Context, DependentContext, ReconcilerContext } from '../model/context.js';
+import type { AnyModel } from '../model/definition.js';
 import type { MetadataOnly, Model } from '../model/model.js';
 import { createLogger } from '../telemetry/log.js';
 
@@ -34,7 +35,7 @@ export function liveObject<T>(kind: Kind<T>, object: NoInfer<LiveInput<T>>): Liv
 
 /**
  * Builds a context for a test without a cluster. `parts` replaces any member, and `relations` is what `get` returns.
- * State is kept in memory. Using the client without giving one is an error.
+ * State is kept in memory. Nothing is lost. Using `client`, `kubeConfig` or `workflow` without giving it is an error.
  */
 export function testContext<C extends Pick<Context<Model>, 'signal'>>(
   primary: MetadataOnly,
@@ -44,13 +45,16 @@ export function testContext<C extends Pick<Context<Model>, 'signal'>>(
   const lacking = (name: string): never => {
     throw new Error(`This test context has no ${name}. Pass one to testContext.`);
   };
-  const context = {
+  const absent = <T extends object>(name: string): T => new Proxy({} as T, { get: () => lacking(name) });
+  const context: ReconcilerContext<AnyModel> & DependentContext<AnyModel, string> = {
     ...namingFor(primary.kind, primary.metadata.name),
     get: (relation: string) => field(parts.relations, relation),
     lookup: () => [],
     current: () => Promise.resolve(undefined),
     state: { get: () => Promise.resolve(document), set: (value: unknown) => Promise.resolve(void (document = value)) },
-    client: new Proxy({}, { get: () => lacking('client') }),
+    lost: () => Promise.resolve(false),
+    client: absent('client'),
+    kubeConfig: absent('kubeConfig'),
     workflow: () => lacking('workflow'),
     log: createLogger('silent'),
     event: () => undefined,

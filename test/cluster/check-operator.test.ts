@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { ExternalRef } from 'crdsmith';
+import { absent, type ExternalRef } from 'crdsmith';
 import { ConfigMap } from 'crdsmith/kinds';
 import { checkOperator, type CheckOptions } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
@@ -31,8 +31,20 @@ function check(
     sample: { spec: { value: 'a' } },
     cluster,
     timeout: 8000,
+    onWarning: () => undefined,
     ...options,
   });
+}
+
+async function warningsOf(
+  t: Scene,
+  sketch: Sketch,
+  options: Partial<CheckOptions<Thing>>,
+  cluster = t.cluster,
+): Promise<string[]> {
+  const warnings: string[] = [];
+  await check(t, sketch, { timeout: 30_000, onWarning: (x) => warnings.push(x), ...options }, cluster);
+  return warnings;
 }
 
 const bugs: [bug: string, make: (outside: Outside) => Sketch, finding: RegExp][] = [
@@ -85,6 +97,19 @@ const bugs: [bug: string, make: (outside: Outside) => Sketch, finding: RegExp][]
     }),
     /"cleans up after a crash that follows 0 writes"[^]*no such account/,
   ],
+  [
+    'work that is done only on the answer to a write',
+    ({ items }) => ({
+      permissions,
+      async reconcile(_, { client }) {
+        if (await client.get(ConfigMap, { name: 'done' })) return;
+        await client.create(ConfigMap, { metadata: { name: 'done' } });
+        items.set('a', { id: 'a', token: '', value: 'x' });
+      },
+      onCleanup: (_, { client }) => (items.clear(), client.delete(ConfigMap, { name: 'done' })),
+    }),
+    /"converges after a crash before the answer to write 2"[^]*outside \[0\][^]*before the answer to POST/,
+  ],
   ['a missing permission', () => ({ reconcile: ensure }), /"converges"[^]*forbidden/],
   [
     'an object that nothing deletes',
@@ -109,7 +134,7 @@ const bugs: [bug: string, make: (outside: Outside) => Sketch, finding: RegExp][]
   ],
 ];
 
-describe.concurrent('checkOperator', () => {
+describe.concurrent('checkOperator', { timeout: 600_000 }, () => {
   test.for(bugs)('finds %s', async ([, make, finding], { t }) => {
     const outside = new Outside();
     await expect(check(t, make(outside), { outside: () => outside.values() })).rejects.toThrow(finding);
@@ -133,11 +158,38 @@ describe.concurrent('checkOperator', () => {
     'passes retained objects and ignored random fields (garbage collector: %s)',
     async (collects, { t }) => {
       const cluster = new TestCluster(t.cluster.kubeconfig, collects && t.cluster.hasGarbageCollector);
-      await expect(
-        check(t, sound(), { ignore: ['Secret data.password'], markReady: [Part], timeout: 30_000 }, cluster).finally(
-          () => cluster.stop(),
-        ),
-      ).resolves.toBeUndefined();
+      const warnings = await warningsOf(
+        t,
+        sound(),
+        { ignore: ['Secret data.password'], markReady: [Part] },
+        cluster,
+      ).finally(() => cluster.stop());
+      // How many writes a run takes depends on how its events fall.
+      expect(warnings.filter((x) => !x.includes('crashes'))).toEqual([
+        'Skipped the edit of named: it sets no field that the server lets anyone change.',
+        ...(cluster.hasGarbageCollector ? [] : ['Skipped the orphan deletion: this cluster has no garbage collector.']),
+      ]);
     },
   );
+
+  test('says what it skipped', async ({ t }) => {
+    const dependents = {
+      none: { kind: 'ConfigMap', desired: () => absent },
+      judged: { kind: 'ConfigMap', desired: () => ({ data: { a: '1' } }), matches: () => true },
+      far: new Outside().dependent({ desired: () => absent }),
+    };
+    let lives = 0;
+    const reconcile = async ({ status }: Primary, { workflow, client }: Ctx) => {
+      if (!status && lives++ === 0) await client.delete(ConfigMap, { name: 'legacy' });
+      await workflow();
+    };
+    expect(await warningsOf(t, { dependents, reconcile, permissions }, { workloads: true, restores: false })).toEqual([
+      'Skipped running the workloads: this cluster just marks them ready.',
+      'Skipped the edit and the deletion of none: it has no object for this sample.',
+      'Skipped the edit of judged: its matches() decides what counts as drift.',
+      'Skipped the external dependent far: pass `outside` to have it compared.',
+      expect.stringMatching(/^Skipped \d of \d+ crashes: those runs ended with fewer writes/),
+      'Skipped the restores and the orphan deletion, as `restores: false` asks.',
+    ]);
+  });
 });

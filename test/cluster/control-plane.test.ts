@@ -1,9 +1,12 @@
-import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { execFileSync } from 'node:child_process';
-import { eventually } from 'crdsmith/testing';
-import { expect, test } from 'vitest';
-import { Program } from './setup/bundle.js';
+import { Deployment } from 'crdsmith/kinds';
+import { eventually, startCluster } from 'crdsmith/testing';
+import { expect, test, vi } from 'vitest';
+import { definition } from '../../generated/controllers.gen.js';
+import { findBinaries } from '../../runtime/testing/binaries.js';
+import { Program, scratch } from './setup/bundle.js';
 
 test.for(['SIGINT', 'SIGKILL'] as const)(
   'no process or file outlives a test process that gets %s',
@@ -21,3 +24,19 @@ test.for(['SIGINT', 'SIGKILL'] as const)(
     await eventually(() => expect([running(), existsSync(folder)]).toEqual([[], false]));
   },
 );
+
+test('without a controller manager, workloads are marked ready, and it says so', async ({ onTestFinished }) => {
+  const [folder, { etcd, apiServer }] = [scratch(onTestFinished), await findBinaries()];
+  for (const program of [etcd, apiServer]) symlinkSync(program, join(folder, basename(program)));
+  vi.stubEnv('KUBEBUILDER_ASSETS', folder);
+  const printed = vi.spyOn(console, 'error').mockReturnValue();
+  onTestFinished(() => void vi.unstubAllEnvs().restoreAllMocks());
+  const cluster = await startCluster({ crds: 'crds', workloads: true });
+  onTestFinished(() => cluster.stop());
+  expect(printed).toHaveBeenCalledWith(expect.stringContaining('just marked ready'));
+  expect(() => cluster.kubelet).toThrow('no kube-controller-manager');
+
+  await cluster.apply('samples');
+  await (await cluster.startOperator(definition)).settled();
+  expect((await cluster.client.get(Deployment, { name: 'hello-server' }))?.status?.availableReplicas).toBe(1);
+});

@@ -1,8 +1,8 @@
 import { appendFileSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ConfigMap } from 'crdsmith/kinds';
+import { ConfigMap, Pod } from 'crdsmith/kinds';
 import { eventually, startCluster } from 'crdsmith/testing';
-import { expect, test, type TestContext } from 'vitest';
+import { expect, inject, test, type TestContext } from 'vitest';
 import { TestCluster } from '../../runtime/testing/test-cluster.js';
 import { linkPackages } from '../generator/setup/project.js';
 import { cli, Program, scratch } from './setup/bundle.js';
@@ -23,6 +23,12 @@ test('dev follows saved files, survives errors, answers explain, and stops on Ct
   await prints('WebPage default/hello Reconciled in');
   const cluster = new TestCluster(/KUBECONFIG=(.*)/.exec(dev.stdout)![1]!, false);
   onTestFinished(() => cluster.stop());
+  await eventually(async () => {
+    const servers = await cluster.client.list(Pod, { labelSelector: 'app.kubernetes.io/instance=hello' });
+    const simulated = dev.stdout.includes('Its Pods are simulated');
+    expect(servers.map(({ status }) => status?.phase)).toEqual(simulated ? ['Running'] : []);
+    expect(simulated).toBe(inject('cluster').hasGarbageCollector);
+  });
   const file = join(cwd, 'generated/controllers/web-page/dependents/html.ts');
   const source = readFileSync(file, 'utf8');
 

@@ -8,6 +8,8 @@ import { eventually, startCluster } from 'crdsmith/testing';
 import { definition } from '../../generated/controllers.gen.js';
 
 interface Status {
+  phase?: string;
+  podIP?: string;
   conditions?: { type: string; status: string; message?: string }[];
 }
 
@@ -16,13 +18,15 @@ const owned = [ConfigMap, Deployment, Service, Ingress, Pod] as unknown as Kind<
 const shown = new Map<string, string>();
 
 console.log('Starting etcd, kube-apiserver and kube-controller-manager...');
-const cluster = await startCluster({ crds: 'crds' });
+const cluster = await startCluster({ crds: 'crds', workloads: true });
 const { client } = cluster;
 const flags = ['--kubeconfig', cluster.kubeconfig, '--log-level', 'warn'];
 const operator = spawn(process.execPath, ['dist/operator.mjs', ...flags], { stdio: 'inherit' });
 const exited = once(operator, 'exit');
 const stop = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());
+
+const markReady = async (): Promise<string[]> => (cluster.runsWorkloads ? [] : cluster.markReady());
 
 /** Prints each object whose state has changed, and returns whether all primaries are ready. */
 async function show(): Promise<boolean> {
@@ -37,6 +41,10 @@ async function show(): Promise<boolean> {
         state = ready?.status === 'True' ? `Ready ${own}` : `waiting: ${ready?.message?.split(';')[0] ?? 'new'}`;
         converged &&= ready?.status === 'True';
       } else if (!metadata.ownerReferences) continue;
+      else if (kind.kind === 'Pod') {
+        const { phase, podIP } = status as Status;
+        state = ready?.status === 'True' ? `${phase} and ready${podIP ? ` at ${podIP}` : ''}` : phase!;
+      }
       if (shown.get(title) !== state) console.log(`  ${title.padEnd(48)} ${state}`);
       shown.set(title, state);
     }
@@ -45,11 +53,15 @@ async function show(): Promise<boolean> {
 }
 
 try {
-  console.log('Applying samples/. This cluster has no nodes, so the demo marks Deployments and Pods ready itself.');
+  console.log(
+    cluster.runsWorkloads
+      ? 'Applying samples/. Kubernetes makes the Pods, and a simulated kubelet reports on them: no container runs.'
+      : 'Applying samples/. This cluster has no nodes, so the demo marks Deployments and Pods ready itself.',
+  );
   await cluster.apply('samples');
   await eventually(async () => {
     if (stop.signal.aborted || (await show())) return;
-    for (const title of await cluster.markReady('default')) console.log(`  (marked ${title} ready)`);
+    for (const title of await markReady()) console.log(`  (marked ${title} ready)`);
     throw new Error('The samples did not converge');
   }, 60_000);
 
@@ -66,7 +78,7 @@ try {
 
   if (process.argv.includes('--keep')) {
     console.log(`\nStill running. Ctrl-C stops it all.\n  export KUBECONFIG=${cluster.kubeconfig}`);
-    while (!stop.signal.aborted) await cluster.markReady().then(() => delay(500));
+    while (!stop.signal.aborted) await markReady().then(() => delay(500));
   }
 } finally {
   operator.kill();

@@ -8,5 +8,5 @@ import { Site } from './model.gen.js';
 const sample: Desired<Site> = { spec: { pages: [{ name: 'intro', html: '<h1>Intro</h1>' }] } };
 
 test('Site converges, stays quiet, repairs, survives crashes and cleans up', { timeout: 600_000 }, async () => {
-  await checkOperator(definition, { kind: Site, sample });
+  await checkOperator(definition, { kind: Site, sample, workloads: true });
 });

@@ -11,6 +11,6 @@ test(
   'StreamCluster converges, stays quiet, repairs, survives crashes and cleans up',
   { timeout: 600_000 },
   async () => {
-    await checkOperator(definition, { kind: StreamCluster, sample });
+    await checkOperator(definition, { kind: StreamCluster, sample, workloads: true });
   },
 );

@@ -9,5 +9,5 @@ const sample: Desired<StreamJob> = { spec: { clusterName: 'main', image: 'regist
 const given = [{ apiVersion: 'demo.example.com/v1', kind: 'StreamCluster', metadata: { name: 'main' }, spec: {} }];
 
 test('StreamJob converges, stays quiet, repairs, survives crashes and cleans up', { timeout: 600_000 }, async () => {
-  await checkOperator(definition, { kind: StreamJob, sample, given });
+  await checkOperator(definition, { kind: StreamJob, sample, given, workloads: true });
 });

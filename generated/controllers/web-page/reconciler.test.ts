@@ -8,5 +8,5 @@ import { WebPage } from './model.gen.js';
 const sample: Desired<WebPage> = { spec: { html: '<h1>Hello</h1>', hosts: ['hello.example.com'] } };
 
 test('WebPage converges, stays quiet, repairs, survives crashes and cleans up', { timeout: 600_000 }, async () => {
-  await checkOperator(definition, { kind: WebPage, sample });
+  await checkOperator(definition, { kind: WebPage, sample, workloads: true });
 });
