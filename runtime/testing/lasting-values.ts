@@ -47,12 +47,17 @@ export class LastingValues {
   /** Learns from an object that was deleted and made again for the same primary: what differs is made once. */
   learn(before: AnyObject, after: AnyObject): void {
     const paths = changedPaths(before, after, [before.metadata.uid]);
-    this.#madeOnce.set(dependentOf(before), (path) => paths.includes(path));
+    if (paths.length > 0) this.#madeOnce.set(dependentOf(before), (path) => paths.includes(path));
   }
 
   /** Takes all of a Secret's data for made once, since this one is never made again. */
   presume(secret: AnyObject): void {
     this.#madeOnce.set(dependentOf(secret), (path) => path.startsWith('data'));
+  }
+
+  /** Whether an object holds anything that could not be made again. */
+  areIn(object: AnyObject): boolean {
+    return isState(object) || this.#madeOnce.has(dependentOf(object));
   }
 
   /** Names each value that is not as it was, and never shows one. `records` adds the runtime's own part of the state. */

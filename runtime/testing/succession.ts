@@ -10,6 +10,9 @@ import { fail, type Trial } from './trial.js';
 const titleOf = ({ kind, object }: Found): string => describe(kind, object.metadata);
 const ownerOf = ({ metadata }: AnyObject): string | undefined => metadata.labels?.[labels.ownerUid];
 
+/** How the former primary's objects came to be there for the new one. */
+type Arrival = 'orphaned' | 'restored' | 'restoredLate';
+
 const advice =
   'Keep such a value with `context.current()` or in `context.state`. A new primary has no status, and another uid.';
 
@@ -41,7 +44,7 @@ export class Succession {
     fail(dependents.filter((x) => !isLeft(x)).map((x) => `${titleOf(x)} was deleted`));
     this.#former.add(uid);
     await cluster.admin.create(kind, sample);
-    await this.#expectTakenOver(orphans, false);
+    await this.#expectTakenOver(orphans, 'orphaned');
   }
 
   /** Loses the sample and all that was made for it, and restores them. With no `order` the operator is down meanwhile. */
@@ -59,15 +62,15 @@ export class Succession {
       order && operator.settled({ markReady: false, timeout: 3000 }).catch(() => undefined);
     await cluster.restore(backup, { order, between });
     if (!order) await operator.start();
-    await this.#expectTakenOver(backup, true);
+    await this.#expectTakenOver(backup, order === 'ownersFirst' ? 'restoredLate' : 'restored');
   }
 
-  async #expectTakenOver(before: readonly Found[], keepsExternals: boolean): Promise<void> {
+  async #expectTakenOver(before: readonly Found[], arrival: Arrival): Promise<void> {
     const trial = this.#trial;
     const { cluster, operator, timeout, warn, readsUid } = trial.setting;
-    const { left, doubts } = await eventually(() => this.#compare(), timeout);
+    const { left, doubts } = await eventually(() => this.#compare(arrival), timeout);
     const after = await trial.objects();
-    fail(trial.lastingValues.losses(before, after, keepsExternals && !readsUid()), advice);
+    fail(trial.lastingValues.losses(before, after, arrival !== 'orphaned' && !readsUid()), advice);
 
     for (const doubt of doubts) warn(doubt);
     for (const path of this.#ignoredChanges(before, after))
@@ -84,19 +87,20 @@ export class Succession {
   }
 
   /** Throws unless all is as after a creation. Returns the differences that the runtime has no say in. */
-  async #compare(): Promise<{ left: Found[]; doubts: string[] }> {
+  async #compare(arrival: Arrival): Promise<{ left: Found[]; doubts: string[] }> {
     const trial = this.#trial;
-    const { ignore, readsUid } = trial.setting;
+    const { ignore } = trial.setting;
     await trial.settle();
     const all = await trial.objects();
     const left = all.filter(({ object }) => this.#former.has(ownerOf(object) ?? ''));
-    const unclaimed = left.filter(({ object }) => !readsUid() || isState(object));
     const actual: EndState = { ...this.#stateOf(all.filter((x) => !left.includes(x))), outside: await trial.outside() };
 
-    const doubts = left.map(
-      (x) => `A new primary leaves ${titleOf(x)} unused, as your code derives names from the uid.`,
-    );
-    const faults = unclaimed.map((x) => `${titleOf(x)} still belongs to the former primary`);
+    const [doubts, faults]: [string[], string[]] = [[], []];
+    for (const found of left) {
+      const excuse = this.#excuseForLeaving(found.object, arrival);
+      if (excuse) doubts.push(`A new primary leaves ${titleOf(found)} unused. ${excuse}.`);
+      else faults.push(`${titleOf(found)} still belongs to the former primary`);
+    }
     for (const title of new Set([...Object.keys(this.#expected), ...Object.keys(actual)])) {
       const part = (state: EndState): EndState => (title in state ? { [title]: state[title] } : {});
       const lines = differences(part(this.#expected), part(actual), ignore);
@@ -115,6 +119,16 @@ export class Succession {
     return differences(...states, []).flatMap((line) =>
       unignored.includes(line) ? [] : (/^(.*?): expected /.exec(line)?.[1] ?? []),
     );
+  }
+
+  /** Why it is no failure that an object has not been taken over, if it is none. */
+  #excuseForLeaving(object: AnyObject, arrival: Arrival): string | undefined {
+    const { setting, lastingValues } = this.#trial;
+    if (setting.readsUid() && !isState(object)) return "Your code reads the primary's uid";
+    // With `generateName` the new primary has made another by then. Had that cost a value, it would have had to wait.
+    return arrival === 'restoredLate' && !lastingValues.areIn(object)
+      ? 'It came back after its replacement was made'
+      : undefined;
   }
 
   #excuseFor(title: string, entry: unknown): string | undefined {

@@ -10,6 +10,9 @@ export interface Tampered {
   readonly original: unknown;
 }
 
+/** A StatefulSet with a Pod that never gets ready stays stuck even once its template is put back, as in any cluster. */
+const keepsPodsWaiting = /\/claimName$|Gates\//;
+
 /** The JSON pointers and values of the plain values below the fields that an entry owns. */
 function ownedLeaves(value: unknown, owned: Fields | undefined, pointer: string): [string, unknown][] {
   if (typeof value !== 'object' || value === null) return [[pointer, value]];
@@ -36,7 +39,7 @@ export async function tamper(
 ): Promise<Tampered | undefined> {
   const entry = object.metadata.managedFields?.find((x) => x.manager === manager && x.operation === 'Apply');
   const leaves = ownedLeaves({ ...object, metadata: {} }, { '.': {}, ...entry?.fieldsV1 }, '');
-  for (const [pointer, original] of leaves.slice(0, 20)) {
+  for (const [pointer, original] of leaves.filter(([at]) => !keepsPodsWaiting.test(at)).slice(0, 20)) {
     const text = isSecret(kind) ? Buffer.from('tampered').toString('base64') : `${String(original)}x`;
     const value = typeof original === 'number' ? original + 1 : typeof original === 'boolean' ? !original : text;
     try {

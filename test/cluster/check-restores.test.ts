@@ -181,6 +181,12 @@ describe.concurrent('checkOperator, with a new primary,', { timeout: 600_000 }, 
     expect(warnings.join()).not.toContain('password');
   });
 
+  test('passes a generated name that has nothing to lose', async ({ t }) => {
+    const named = { kind: 'ConfigMap', desired: () => ({ metadata: { generateName: 'x-' }, data: { a: '1' } }) };
+    const warnings = await check(t, { dependents: { named } }, {}, false);
+    expect(warnings.filter((x) => !x.includes('after its replacement was made'))).toEqual([]);
+  });
+
   test('passes an object that context.client made once, and warns that it has lost its owner', async ({ t }) => {
     const sketch: Sketch = {
       permissions: allow('configmaps', 'get', 'create'),

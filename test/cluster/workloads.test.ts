@@ -10,9 +10,9 @@ import {
   Service,
   StatefulSet,
 } from 'crdsmith/kinds';
-import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
+import { checkOperator, eventually, startCluster, type TestCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, test as base, describe, expect } from 'vitest';
-import type { Primary, Sketch } from './setup/define.js';
+import { define, type Primary, type Sketch } from './setup/define.js';
 import { needsGarbageCollector, Scene } from './setup/scene.js';
 import { crdOf, Ghost, Widget } from './setup/test-crds.js';
 
@@ -248,6 +248,17 @@ describe.concurrent('a cluster that runs workloads', () => {
     await rest(t);
     expect((await pods(t)).map((pod) => main(pod)?.state?.terminated?.exitCode)).toEqual([7, 0, 127]);
   });
+});
+
+test('checkOperator passes a StatefulSet with the claim that it mounts', { timeout: 600_000 }, async ({ t }) => {
+  const volumes = [{ name: 'shared', persistentVolumeClaim: { claimName: 'sample-shared' } }];
+  const spec = { ...stateful('store:1', 1), template: template('store:1', { volumes }) };
+  const dependents = {
+    shared: { kind: 'PersistentVolumeClaim', desired: () => ({ spec: spec.volumeClaimTemplates[0]!.spec }) },
+    store: { kind: 'StatefulSet', desired: () => ({ spec }) },
+  };
+  const options = { kind: Widget, sample: { spec: {} }, cluster, onWarning: () => undefined };
+  await expect(checkOperator(define(t.namespace, { Main: { dependents } }), options)).resolves.toBeUndefined();
 });
 
 describe.concurrent('a backup', () => {
