@@ -34,7 +34,8 @@ export class Store {
   readonly #alike: (a: AnyObject, b: AnyObject) => boolean;
   #position = '0';
   #clock = 0;
-  #listSent = 0;
+  /** When the latest list was asked for, and when the one was whose objects are held. */
+  readonly #listSent = { latest: 0, held: 0 };
 
   constructor(listener: StoreListener, alike: (a: AnyObject, b: AnyObject) => boolean = jsonEqual) {
     this.#listener = listener;
@@ -94,11 +95,12 @@ export class Store {
 
   /**
    * Takes a response at the version that is held. A slow one, asked for before the CRD's edit, must not undo what a
-   * list or response has shown since.
+   * list or response has shown since. A list that is still on its way has shown nothing, and a deletion may be waiting
+   * for this very answer.
    */
   revise(key: string, object: AnyObject, sent: number): void {
     const before = this.get(key);
-    if (sent < Math.max(this.#listSent, this.#ahead.get(key)?.sent ?? 0)) return;
+    if (sent < Math.max(this.#listSent.held, this.#ahead.get(key)?.sent ?? 0)) return;
     if (!before || versionOf(before) !== versionOf(object) || this.#alike(before, object)) return;
     this.#ahead.set(key, { resourceVersion: object.metadata.resourceVersion, object, clock: ++this.#clock, sent });
     this.#listener(key, before, object);
@@ -133,7 +135,7 @@ export class Store {
 
   /** Call before sending a list, and pass the result to `replace`. */
   beginList(): number {
-    this.#listSent = performance.now();
+    this.#listSent.latest = performance.now();
     return this.#clock;
   }
 
@@ -141,6 +143,7 @@ export class Store {
   replace(objects: Map<string, AnyObject>, resourceVersion: string, begun: number): void {
     const before = new Map(this.entries());
     this.#watched = objects;
+    this.#listSent.held = this.#listSent.latest;
     this.#position = resourceVersion;
     for (const [key, ahead] of this.#ahead) {
       if (ahead.clock <= begun || !isLater(ahead.resourceVersion, resourceVersion)) this.#dropAhead(key);

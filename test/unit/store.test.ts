@@ -104,6 +104,23 @@ test('under any interleaving of writes, late responses, events and lists, reads 
   fc.assert(property, { seed: 2, numRuns: 2000 });
 });
 
+test('of two readings of one version the one that was asked for later counts, as soon as it is in', () => {
+  const metadata = { name: 'a', uid: 'u', resourceVersion: '5' };
+  const reading = (spec: string): AnyObject => ({ apiVersion: 'v1', kind: 'K', metadata, spec });
+  const announced: unknown[] = [];
+  const store = new Store((_, __, after) => announced.push(after?.spec));
+  store.advance('a', metadata, reading('pruned'));
+  const sent = performance.now() - 1;
+  const begun = store.beginList();
+  store.revise('a', reading('read'), sent);
+  store.revise('a', reading('slow'), sent - 1);
+  store.replace(new Map([['a', reading('listed')]]), '9', begun);
+  store.revise('a', reading('slow'), sent);
+  store.revise('a', reading('listed'), performance.now());
+  store.replace(new Map([['a', reading('listed')]]), '9', store.beginList());
+  expect(announced).toEqual(['pruned', 'read', 'listed']);
+});
+
 test('a term index agrees with a scan', () => {
   const name = fc.constantFrom('a', 'b', 'c');
   const property = fc.property(fc.array(fc.tuple(name, fc.uniqueArray(name))), (updates) => {
