@@ -15,9 +15,11 @@ const itemDepth = 2;
  * checking the text is left to `JSON.parse`.
  */
 export class ListSplitter {
-  readonly #receive: (json: string) => void;
+  readonly #receive: (json: Buffer) => void;
   readonly #envelope: Buffer[] = [];
-  #item: Buffer[] = [];
+  /** The bytes of the item so far. One buffer serves all items, since large buffers are slow to be freed. */
+  #item = Buffer.alloc(0);
+  #itemLength = 0;
   #depth = 0;
   #inString = false;
   /** Whether the last chunk ended on a backslash, whose character is still to come. */
@@ -25,7 +27,8 @@ export class ListSplitter {
   /** Whether the bracket that was last opened in the outermost object began a list. Only `items` is one. */
   #inItems = false;
 
-  constructor(receive: (json: string) => void) {
+  /** The bytes that `receive` gets are overwritten once it returns. */
+  constructor(receive: (json: Buffer) => void) {
     this.#receive = receive;
   }
 
@@ -40,19 +43,30 @@ export class ListSplitter {
         this.#keep(chunk.subarray(from, at));
         from = at;
       } else {
-        const parts = [...this.#item, chunk.subarray(from, (from = at + 1))];
-        this.#item = [];
+        this.#collect(chunk.subarray(from, (from = at + 1)));
+        const json = this.#item.subarray(0, this.#itemLength);
+        this.#itemLength = 0;
         this.#envelope.push(placeholder);
-        this.#receive((parts.length === 1 ? parts[0]! : Buffer.concat(parts)).toString());
+        this.#receive(json);
       }
     }
-    if (this.#inItems && this.#depth > itemDepth) this.#item.push(chunk.subarray(from));
+    if (this.#inItems && this.#depth > itemDepth) this.#collect(chunk.subarray(from));
     else this.#keep(chunk.subarray(from));
   }
 
   /** The JSON of the list, with `0` in place of each item. */
   end(): string {
     return Buffer.concat(this.#envelope).toString();
+  }
+
+  #collect(bytes: Buffer): void {
+    const length = this.#itemLength + bytes.length;
+    if (length > this.#item.length) {
+      const larger = Buffer.allocUnsafe(2 * length);
+      this.#item.copy(larger, 0, 0, this.#itemLength);
+      this.#item = larger;
+    }
+    this.#itemLength += bytes.copy(this.#item, this.#itemLength);
   }
 
   /** Keeps a copy, since a view of one comma would keep its whole chunk alive. */

@@ -1,12 +1,13 @@
 import type { IncomingMessage } from 'node:http';
 import { isFields } from '../api/json.js';
 import { ApiError, type Status } from './errors.js';
+import { parseLargeJson } from './large-json.js';
 import { ListSplitter } from './list-splitter.js';
 import type { Request } from './request.js';
 
-function parse(text: string): unknown {
+function parse(text: string | Buffer): unknown {
   try {
-    return JSON.parse(text);
+    return typeof text === 'string' ? JSON.parse(text) : parseLargeJson(text);
   } catch {
     // The parser's own message quotes the text, which may be part of a Secret.
     throw new Error('the response is not JSON');

@@ -4,6 +4,7 @@ import { ConfigMap } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { beforeAll, describe, expect, inject, type TestContext } from 'vitest';
 import { forEachConcurrently } from '../../runtime/api/concurrency.js';
+import { jsonEqual } from '../../runtime/api/json.js';
 import { list } from '../../runtime/client/list-watch.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { TestCluster } from '../../runtime/testing/test-cluster.js';
@@ -58,6 +59,12 @@ describe.concurrent('a list', () => {
     expect(await client.list(Part, options)).toEqual(await t.cluster.client.list(Part, options));
     const hopeless = await clientWithin(100, t, onTestFinished);
     await expect(hopeless.list(Part, options)).rejects.toThrow('Cannot list parts');
+  });
+
+  test('has large objects whole', async ({ t }) => {
+    const data = { markup: '<p class="é">😀\\</p>\n'.repeat(20_000), plain: 'x'.repeat(200_000), short: '"' };
+    const made = [await t.create(ConfigMap, 'a', { data }), await t.create(ConfigMap, 'b', { data })];
+    expect(jsonEqual(await t.cluster.client.list(ConfigMap, { namespace: t.namespace }), made)).toBe(true);
   });
 
   test('of metadata takes whole objects from a server that has no other form', async ({ t }) => {

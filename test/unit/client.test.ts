@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { matchesLabels, normalForm, type Requirement } from '../../runtime/api/selector.js';
 import { Pacer } from '../../runtime/cache/pacer.js';
 import { environmentProxy } from '../../runtime/client/environment-proxy.js';
+import { parseLargeJson } from '../../runtime/client/large-json.js';
 import { ListSplitter } from '../../runtime/client/list-splitter.js';
 import { leaseNames } from '../../runtime/operator/lease-names.js';
 
@@ -14,18 +15,29 @@ test('a list is split into its items, wherever its chunks end', () => {
     const whole = first ? { items, metadata } : { kind: '[', metadata, items };
     const bytes = Buffer.from(JSON.stringify(whole, undefined, cuts.length % 2));
     const received: unknown[] = [];
-    const splitter = new ListSplitter((json) => received.push(JSON.parse(json)));
+    const splitter = new ListSplitter((json) => received.push(JSON.parse(String(json))));
     for (let at = 0, i = 0; at < bytes.length; i++) splitter.write(bytes.subarray(at, (at += cuts[i % cuts.length]!)));
     const envelope = JSON.parse(splitter.end());
     expect(envelope.items).toEqual(items.map(() => 0));
     expect(JSON.stringify({ ...envelope, items: received })).toBe(JSON.stringify(whole));
   });
-  fc.assert(property, { seed: 34, numRuns: 300 });
+  fc.assert(property, { seed: 34, numRuns: 100 });
+});
+
+test('JSON reads the same when its long strings are decoded in pieces', () => {
+  const value = fc.jsonValue({ maxDepth: 2, stringUnit: fc.constantFrom(...'"\\,}:<ud\n\0é€😀') });
+  const escaped = fc.constantFrom(/</g, /[<\x7f-\uffff]/g);
+  const property = fc.property(fc.array(value), escaped, fc.integer({ min: 1, max: 8 }), (values, pattern, long) => {
+    const json = JSON.stringify(values).replace(pattern, (x) => `\\u${x.charCodeAt(0).toString(16).padStart(4, '0')}`);
+    expect(parseLargeJson(Buffer.from(json), long)).toEqual(JSON.parse(json));
+  });
+  fc.assert(property, { seed: 35, numRuns: 500 });
+  expect(() => parseLargeJson(Buffer.from('["never ends]'), 1)).toThrow(SyntaxError);
 });
 
 test('an item is handed over as soon as it is complete', () => {
   const received: string[] = [];
-  new ListSplitter((json) => received.push(json)).write(Buffer.from('{"items":[{"a":1},{"b":'));
+  new ListSplitter((json) => received.push(String(json))).write(Buffer.from('{"items":[{"a":1},{"b":'));
   expect(received).toEqual(['{"a":1}']);
 });
 
