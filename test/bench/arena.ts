@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { forEachConcurrently } from '../../runtime/api/concurrency.js';
@@ -33,6 +33,7 @@ export class Run {
   readonly child: ChildProcess;
   readonly launched = Date.now();
   readonly #arena: Arena;
+  log = '';
   requests = 0;
   writes = 0;
   /** When its first write arrived. */
@@ -44,8 +45,9 @@ export class Run {
     this.#arena = arena;
     this.child = spawn(program!, args, {
       env: { ...process.env, ...env, KUBECONFIG: arena.kubeconfig, WATCH_NAMESPACE: namespace },
-      stdio: ['ignore', 'pipe', 'ignore'],
+      stdio: ['ignore', 'pipe', 'pipe'],
     });
+    this.child.stderr!.on('data', (chunk) => (this.log += chunk));
   }
 
   /** In seconds, user and system. */
@@ -59,9 +61,14 @@ export class Run {
     return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, 'utf8'))![1]) / 1024;
   }
 
-  async until(done: () => boolean): Promise<void> {
-    while (!done()) {
-      if (this.child.exitCode !== null || Date.now() - this.launched > 600_000)
+  get sockets(): number {
+    const folder = `/proc/${this.child.pid}/fd`;
+    return readdirSync(folder).filter((fd) => statSync(join(folder, fd), { throwIfNoEntry: false })?.isSocket()).length;
+  }
+
+  async until(done: () => boolean | Promise<boolean>): Promise<void> {
+    while (!(await done())) {
+      if ((this.child.exitCode ?? this.child.signalCode) !== null || Date.now() - this.launched > 600_000)
         throw new Error(`${this.child.spawnargs.at(-1)} did not finish`);
       await delay(100);
       for (const event of this.#arena.readAudit()) this.#count(event);
@@ -169,4 +176,15 @@ export class Arena {
     await this.cluster.stop();
     await this.#controlPlane.stop();
   }
+}
+
+/** Launches a contender, and kills it once it is measured. */
+export async function measured<T>(
+  arena: Arena,
+  contender: Contender,
+  namespace: string,
+  measure: (run: Run) => Promise<T>,
+): Promise<T> {
+  const run = new Run(arena, contender, namespace);
+  return measure(run).finally(() => run.kill());
 }

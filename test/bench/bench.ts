@@ -4,7 +4,8 @@ import { cpus } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { Arena } from './arena.js';
-import { attempt, crdsmith, installCdk8s, installPeers, workshop } from './contenders.js';
+import { attempt, crdsmith, example, installCdk8s, installPeers, workshop } from './contenders.js';
+import { largeCache, manyNamespaces } from './footprint.js';
 import { generateWithCdk8s, generateWithCrdsmith } from './generation.js';
 import { backlog, converge, fan, type Figures } from './workloads.js';
 
@@ -12,7 +13,7 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     json: { type: 'boolean' },
-    only: { type: 'string', default: 'peers,scale,fan,generation' },
+    only: { type: 'string', default: 'peers,scale,fan,namespaces,cache,generation' },
     peers: { type: 'string', default: '' },
     rounds: { type: 'string', default: '3' },
   },
@@ -40,6 +41,18 @@ async function inArena(cases: (arena: Arena) => Parameters<typeof interleave>[0]
   await interleave(cases(arena)).finally(() => arena.close());
 }
 
+/** Measures on a server of its own, which holds nothing of an earlier round. */
+function alone(measure: (arena: Arena) => Promise<Figures>): () => Promise<Figures> {
+  return () => Arena.open().then((arena) => measure(arena).finally(() => arena.close()));
+}
+
+const largeCaches = {
+  '120 MB in ConfigMaps of 32 KB': { megabytes: 120, bytesEach: 32 * 1024, character: 'x' },
+  '120 MB in ConfigMaps of 1 MB': { megabytes: 120, bytesEach: 1024 * 1024, character: 'x' },
+  // The server writes this character as six, so that the list is more than a string can hold.
+  '120 MB in ConfigMaps of 1 MB of <': { megabytes: 120, bytesEach: 1024 * 1024, character: '<' },
+};
+
 mkdirSync(workshop, { recursive: true });
 if (wanted('peers')) {
   const contenders = [crdsmith('plain'), ...(await installPeers(new RegExp(values.peers)))];
@@ -63,6 +76,16 @@ if (wanted('fan')) {
       `${spokes} referrers, ${children} children`,
       () => fan(arena, hub, spokes, children),
     ]),
+  );
+}
+if (wanted('namespaces')) {
+  const operator = example();
+  await interleave([['500 namespaces', alone((arena) => manyNamespaces(arena, operator, 500))]]);
+}
+if (wanted('cache')) {
+  const plain = crdsmith('plain');
+  await interleave(
+    Object.entries(largeCaches).map(([name, maps]) => [name, alone((arena) => largeCache(arena, plain, maps))]),
   );
 }
 if (wanted('generation') && positionals[0]) {
@@ -101,6 +124,11 @@ const targets = [
   ['% of the backlog that an edit waits', (100 * figure('10000 CRs', 'editLatency')) / figure('10000 CRs', 'wall'), 2],
   ['net cpu, 5,000 referrers against 500', net('5000 referrers, 0 children') / net('500 referrers, 0 children'), 11],
   ['net cpu, 1,000 children against 100', net('0 referrers, 1000 children') / net('0 referrers, 100 children'), 11],
+  ['peak MB with 500 namespaces', figure('500 namespaces', 'peakRss'), 300],
+  ['Leases lost with 500 namespaces', figure('500 namespaces', 'leaseLosses'), 0],
+  ...Object.entries(largeCaches).map(
+    ([name, { megabytes }]) => [`peak memory against ${name}`, figure(name, 'peakRss') / megabytes, 2.5] as const,
+  ),
   ['cpu of generate against cdk8s import', figure('generate', 'cpu') / figure('cdk8s import', 'cpu'), 0.8],
   ['cpu of generate, ten times the CRDs', figure('generate ten times the CRDs', 'cpu') / figure('generate', 'cpu'), 11],
 ] as const;

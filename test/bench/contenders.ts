@@ -35,6 +35,12 @@ export function crdsmith(project: 'plain' | 'fan'): Contender {
   return { name: 'crdsmith', command: [process.execPath, ...nodeFlags, join(folder, 'dist/operator.mjs')] };
 }
 
+/** Builds the example operator, to run as its image does. */
+export function example(): Contender {
+  run('.', process.execPath, cli, 'build', '--no-type-check');
+  return { name: 'example', command: [process.execPath, ...nodeFlags, resolve('dist/operator.mjs')] };
+}
+
 /** The floor is bundled as crdsmith is. client-node is loaded from `node_modules`, as it is shipped. */
 async function bundled(file: string, external: string[] = []): Promise<string[]> {
   const outfile = join(workshop, `${file}.mjs`);

@@ -1,23 +1,13 @@
 import assert from 'node:assert/strict';
 import { ConfigMap } from '../../runtime/kinds/index.js';
 import { heapFlags, retainedHeap } from '../chaos/heap.js';
-import { benchKind, Run, type Arena } from './arena.js';
+import { benchKind, measured, type Arena, type Run } from './arena.js';
 import type { Contender } from './contenders.js';
 
 /** Measurements by name. */
 export type Figures = Record<string, number>;
 
 const Bench = benchKind('Bench', 'benches');
-
-async function measured(
-  arena: Arena,
-  contender: Contender,
-  namespace: string,
-  measure: (run: Run) => Promise<Figures>,
-): Promise<Figures> {
-  const run = new Run(arena, contender, namespace);
-  return measure(run).finally(() => run.kill());
-}
 
 function wallOf(run: Run): number {
   return (Math.max(...run.reported.values()) - run.launched) / 1000;
