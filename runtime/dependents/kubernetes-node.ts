@@ -119,7 +119,8 @@ export class KubernetesNode implements DependentNode {
       const wanted = desiredByKey(desired, this.spec.many ?? false);
       const loss = lost && (await settleLoss(pass, this.spec, lost, wanted));
       if (loss && this.spec.onLost === 'deletePrimary') return loss;
-      const manifests = this.#complete(pass, wanted, known, findings);
+      const restored = this.#guard && (await this.#guard.findRestored(pass));
+      const manifests = this.#complete(pass, wanted, known, findings, restored);
       // What cannot simply be made again may still be on its way from the backup that the primary came from.
       const awaited = !!pass.restore?.wait && (builtOnCurrent || !!this.#guard);
       const members = new Map<string, Member>();
@@ -216,6 +217,7 @@ export class KubernetesNode implements DependentNode {
     wanted: ReadonlyMap<string, object>,
     known: Map<string, AnyObject>,
     findings: Findings,
+    restored: ReadonlyMap<string, AnyObject> | undefined,
   ): Map<string, Completed> {
     const byKey = new Map<string, AnyObject[]>();
     for (const object of known.values()) append(byKey, this.#keyOf(object, findings), object);
@@ -226,7 +228,7 @@ export class KubernetesNode implements DependentNode {
       const whole = isSecret(this.spec.kind) ? encodeStringData(desired as Fields) : (desired as Fields);
       const { kept, handedOver } = splitHandedOver(whole, paths);
       const slot = this.objects.slot(pass.primary, key, byKey.get(key) ?? []);
-      const leftover = leftoverName(pass, this.objects, kept, slot);
+      const leftover = restored?.get(key)?.metadata.name ?? leftoverName(pass, this.objects, kept, slot);
       const manifest = complete(kept, leftover ? { ...slot, leftover } : slot);
       const id = keyOf(manifest.metadata);
       if (keysById.has(id))

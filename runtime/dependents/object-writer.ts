@@ -1,5 +1,5 @@
 import { messageOf } from '../api/errors.js';
-import { versionOf, type AnyObject } from '../api/object.js';
+import { keyOf, versionOf, type AnyObject } from '../api/object.js';
 import { StaleViewError } from '../client/errors.js';
 import type { AnyModel } from '../model/definition.js';
 import type { Dependent } from '../model/dependent.js';
@@ -160,6 +160,11 @@ export class ObjectWriter {
     const fight = this.#objects.creationId(pass.primary, assignment.manifest.metadata);
     const delay = this.#holdBack(pass, fight);
     if (delay) return delay;
+    const { spec, cache } = this.#objects;
+    const { metadata } = assignment.manifest;
+    // Where the name may well be taken, a read finds that out without a refused write on every retry.
+    if ((spec.adopt || cache.get(keyOf(metadata))) && (await pass.client.get(spec.kind, metadata)))
+      throw new StaleViewError(`${this.#objects.title(assignment.manifest)} exists already`);
     const written = await this.#create(pass, assignment, this.#replaced.get(fight));
     this.#replaced.delete(fight);
     this.#objects.fights.repaired(fight, 'someone keeps deleting it, so it is made again less and less often');
@@ -211,7 +216,9 @@ export class ObjectWriter {
     const { spec, name } = this.#objects;
     const fate = fateOfPods(current, manifest);
     if (fate === 'stoppedFirst' && assignment.handedOver.some(({ steps }) => steps.at(-1) === 'f:replicas'))
-      throw new Error('a new selector needs its Pods stopped first. Take spec.replicas out of handOver() for that change');
+      throw new Error(
+        'a new selector needs its Pods stopped first. Take spec.replicas out of handOver() for that change',
+      );
     if (pass.plan) {
       const replacement = { ...current, ...manifest, status: current.status, metadata: current.metadata };
       const change = plannedChange('recreate', name, [current, replacement], fate === 'adopted');

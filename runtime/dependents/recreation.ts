@@ -24,12 +24,17 @@ export function fixedFields({ paths }: OnlyAsNew): string {
   return paths.length > 3 ? `${paths.slice(0, 3).join(', ')} and ${paths.length - 3} more` : paths.join(', ');
 }
 
+/** The server quotes a whole Pod template when it refuses one, which would leave no room in `Ready` for the way out. */
+function shortened(message: string): string {
+  return message.length > 500 ? `${message.slice(0, 400)} ... ${message.slice(-60)}` : message;
+}
+
 /** Throws, with the way out, unless an object may be deleted and made again. */
 export function assertRecreatable(spec: KubernetesSpec, title: string, plan: OnlyAsNew): void {
   const { refusal, blocked } = plan;
   const changed = plan.paths.length > 0 ? ` What differs: ${fixedFields(plan)}.` : '';
   const problem = refusal
-    ? `${messageOf(refusal)}.${changed}`
+    ? `${shortened(messageOf(refusal))}.${changed}`
     : `${title} keeps its ${fixedFields(plan)}, which desired() no longer sets and only a new object can be without.`;
   const data = dataKinds.get(`${groupOf(spec.kind)}/${spec.kind.kind}`);
   const fail = (advice: string): never => {

@@ -2,9 +2,10 @@ import { ConfigMap, Deployment, LimitRange, NetworkPolicy, Secret, Service, Stat
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { StreamCluster } from '../../generated/controllers/stream-cluster/model.gen.js';
-import type { Primary, Sketch } from './setup/define.js';
+import type { Primary } from './setup/define.js';
 import { test } from './setup/scene.js';
 import { Part } from './setup/test-crds.js';
+import { mirror, object } from './setup/workload.js';
 
 function workload(container: object = {}, labels: object = { app: 'a' }): object {
   return {
@@ -45,12 +46,6 @@ const normalised = {
     }),
   },
 };
-
-/** One dependent whose desired object is in the Widget's spec. */
-const mirror = (kind: string, extra: object = {}): Sketch => ({
-  dependents: { it: { kind, desired: ({ spec }) => JSON.parse(spec.value!), ...extra } },
-});
-const object = (value: object) => ({ value: JSON.stringify(value) });
 
 describe.concurrent('deciding whether to write', () => {
   test('quantities, defaults and claim templates cost one write each, and a real edit is applied', async ({ t }) => {

@@ -27,7 +27,7 @@ function swap(holder: Loose, members: Record<string, unknown>): void {
 
 /** Edits of list keys, union members and order. Each collides with any form, so none may leave a trace. */
 const collisions: ((object: Loose) => unknown)[] = [
-  ({ spec }) => spec?.ports && spec.ports[0].port++,
+  ({ spec }) => spec?.ports && named(spec.ports, 'http').port++,
   (object) => main(object) && named(main(object).ports, 'http').containerPort++,
   (object) => swap(named(podSpecOf(object)?.volumes, 'config'), { emptyDir: {}, configMap: { name: 'x' }, secret: {} }),
   (object) =>
@@ -39,7 +39,7 @@ const collisions: ((object: Loose) => unknown)[] = [
   ({ spec }) =>
     swap(spec?.defaultBackend, { service: { name: 'x', port: { number: 1 } }, resource: { kind: 'X', name: 'x' } }),
   ({ spec }) => swap(spec?.storage, { disk: { size: '1Gi' }, memory: {} }),
-  ({ spec }) => spec?.listeners && (spec.listeners[0].name = 'renamed'),
+  ({ spec }) => spec?.listeners && (named(spec.listeners, 'plain').name = 'renamed'),
   ({ kind, spec }) =>
     kind === 'NetworkPolicy' && Object.assign(spec, { ingress: [{}], podSelector: { matchLabels: { a: 'b' } } }),
 ];

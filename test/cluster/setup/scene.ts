@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Kind, Live, OperatorDefinition } from 'crdsmith';
+import { Event } from 'crdsmith/kinds';
 import {
   eventually,
   type FaultProxy,
@@ -7,7 +8,7 @@ import {
   type TestOperator,
   type TestOperatorOptions,
 } from 'crdsmith/testing';
-import { inject, test as base, type TestContext } from 'vitest';
+import { expect, inject, test as base, type TestContext } from 'vitest';
 import { TestCluster } from '../../../runtime/testing/test-cluster.js';
 import { define, type Primary, type Sketch } from './define.js';
 import { Widget, type Thing } from './test-crds.js';
@@ -103,6 +104,32 @@ export class Scene {
     kind: Kind<unknown> = Widget,
   ): Promise<{ status: string; reason: string; message: string } | undefined> {
     return (await this.status(name, kind))?.conditions?.find(({ type }) => type === 'Ready');
+  }
+
+  /** Waits until the `Ready` condition of the Widget `w` says something. */
+  async says(text: string | RegExp): Promise<void> {
+    await eventually(async () => expect((await this.ready())?.message).toMatch(text));
+  }
+
+  /** Waits for an Event with this reason and for the same words in the operator's log, and returns them. */
+  announces(operator: TestOperator, reason: string): Promise<string> {
+    return eventually(async () => {
+      const event = (await this.cluster.client.list(Event, this)).find((x) => x.reason === reason);
+      expect(operator.logs.map(({ msg }) => msg)).toContain(event?.message ?? `an Event ${reason}`);
+      return event!.message!;
+    });
+  }
+
+  /** Reconciles everything again, and returns the requests that this caused. */
+  async requestsWhenIdle(operator: TestOperator): Promise<string[]> {
+    await operator.settled();
+    const before = this.proxy.requests.length;
+    operator.resync();
+    await operator.settled();
+    const made = this.proxy.requests
+      .slice(before)
+      .filter((x) => !x.watch && !versionChecks(x) && !x.path.includes('/events'));
+    return made.map(({ method, path }) => `${method} ${path}`);
   }
 
   /** The operator's writes to one resource, such as `configmaps`. */
