@@ -34,21 +34,31 @@ function distinct(
   return [...byKey.values()];
 }
 
+/** `$(NAME)`, or the `$$` that escapes one. */
+const reference = /\$\$|\$\(([^)]*)\)/g;
+
 /** Writes out each `$(NAME)` that refers to a definition which a later one replaces, as in `PATH=$(PATH):/app`. */
 function resolveOverridden(env: Items): Items {
   const last = new Map(env.map(({ name }, i) => [name, i]));
-  const overridden = new Map<unknown, Fields>();
+  const overridden = new Map<unknown, { item: Fields; at: number }>();
   return env.map((given, i) => {
-    const expand = (reference: string, name: string | undefined): string => {
+    const expand = (text: string, name: string | undefined): string => {
       const earlier = overridden.get(name);
-      if (!earlier) return reference;
-      if (!earlier.valueFrom) return (earlier.value as string | undefined) ?? '';
-      throw new TerminalError(`env sets ${name} twice and uses the first, which has valueFrom. Give that another name`);
+      if (!earlier) return text;
+      if (earlier.item.valueFrom)
+        throw new TerminalError(
+          `env sets ${name} twice and uses the first, which has valueFrom. Give that another name`,
+        );
+      // A reference that led nowhere in its old place must not find a variable that lies between the two.
+      const between = (inner: string | undefined): boolean => last.get(inner)! > earlier.at && last.get(inner)! < i;
+      return ((earlier.item.value ?? '') as string).replace(reference, (x, inner?: string) =>
+        between(inner) ? `$${x}` : x,
+      );
     };
     const { value } = given;
-    const item = typeof value === 'string' ? { ...given, value: value.replace(/\$\$|\$\(([^)]*)\)/g, expand) } : given;
+    const item = typeof value === 'string' ? { ...given, value: value.replace(reference, expand) } : given;
     if (last.get(item.name) === i) overridden.delete(item.name);
-    else overridden.set(item.name, item);
+    else overridden.set(item.name, { item, at: i });
     return item;
   });
 }

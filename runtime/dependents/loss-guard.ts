@@ -21,9 +21,10 @@ interface Sighting {
 const rememberedEndings = 1000;
 
 /** The gist of the status of a Job or Pod that has succeeded. Kubernetes removes those in time, which is no loss. */
-function endingOf({ apiVersion, kind, status }: AnyObject): Fields | undefined {
+function endingOf({ apiVersion, kind, metadata, status }: AnyObject): Fields | undefined {
+  // A Pod that is deleted while it runs has succeeded too, if its containers stop cleanly.
   if (apiVersion === 'v1' && kind === 'Pod')
-    return field(status, 'phase') === 'Succeeded' ? { phase: 'Succeeded' } : undefined;
+    return field(status, 'phase') === 'Succeeded' && !metadata.deletionTimestamp ? { phase: 'Succeeded' } : undefined;
   if (apiVersion !== 'batch/v1' || kind !== 'Job') return undefined;
   const { conditions = [], succeeded, completionTime } = (status ?? {}) as Fields & { conditions?: Fields[] };
   const complete = { type: 'Complete', status: 'True' };

@@ -46,7 +46,7 @@ const ready = (t: Scene) => eventually(async () => expect(await t.ready()).toMat
 
 /** Runs an operator until it is done, takes a backup, and loses the cluster. */
 async function loseCluster(t: Scene, sketch: Sketch, options: object = {}) {
-  await t.widget('w', { value: 'a', names: ['a', 'b'] });
+  await t.widget('w', { value: 'a' });
   const operator = await t.start(sketch, options);
   await operator.settled();
   const had = { passwords: await passwords(t), id: (await t.status())?.id };
@@ -108,10 +108,10 @@ describe.concurrent('a restore', () => {
           users: {
             kind: 'Secret',
             many: true,
-            desired: async ({ spec }, _, { current }) => {
+            desired: async (_, __, { current }) => {
               const have = (await current()) as Map<string, Secret>;
               return new Map(
-                spec.names!.map((x) => [x, { data: have.get(x)?.data ?? { password: btoa(randomUUID()) } }]),
+                ['a', 'b'].map((x) => [x, { data: have.get(x)?.data ?? { password: btoa(randomUUID()) } }]),
               );
             },
           },
