@@ -9,6 +9,8 @@ export interface Item {
     name: string;
     uid: string;
     generation?: number;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
     deletionTimestamp?: string;
     finalizers?: string[];
     ownerReferences?: { uid: string; controller?: boolean }[];
@@ -23,11 +25,31 @@ export interface Item {
     clusterName?: string;
     image?: string;
     selector?: Record<string, string>;
-    template?: { metadata: { labels: Record<string, string> } };
+    ports?: { port: number }[];
+    template?: {
+      metadata: { labels: Record<string, string> };
+      spec: { containers: Container[]; volumes?: { name: string }[] };
+    };
     rules?: { host: string }[];
-    containers?: { image: string }[];
+    containers?: Container[];
   };
-  status?: { conditions?: { type: string; status: string; message?: string }[]; [field: string]: unknown };
+  status?: {
+    conditions?: { type: string; status: string; message?: string; observedGeneration?: number }[];
+    [field: string]: unknown;
+  };
+}
+
+interface Container {
+  name: string;
+  image: string;
+  env?: { name: string }[];
+  ports?: { containerPort: number }[];
+  volumeMounts?: { name: string }[];
+}
+
+/** A page's hosts, from `spec.hosts` and from the fields like it that the CRD gains during a run. */
+export function hostsOf(spec: object): string[] {
+  return Object.entries(spec).flatMap(([key, hosts]) => (key.startsWith('hosts') ? (hosts as string[]) : []));
 }
 
 const demo = '/apis/demo.example.com/v1';
@@ -41,8 +63,10 @@ const prefixes = {
   pods: '/api/v1',
   deployments: '/apis/apps/v1',
   ingresses: '/apis/networking.k8s.io/v1',
-  leases: '/apis/coordination.k8s.io/v1',
+  customresourcedefinitions: '/apis/apiextensions.k8s.io/v1',
 };
+
+const writeOptions = '?fieldManager=someone&fieldValidation=Strict';
 
 export type Plural = keyof typeof prefixes;
 
@@ -61,30 +85,61 @@ export class Api {
     this.#namespace = namespace;
   }
 
-  async list(plural: Plural): Promise<Item[]> {
-    return ((await this.send('GET', plural, '')) as unknown as { items: Item[] }).items;
+  /** The items have their `apiVersion` and `kind`, which the server leaves out for built-in kinds. */
+  async list(plural: Plural, labelSelector = ''): Promise<Item[]> {
+    const answer = await this.#request('GET', `${this.#url(plural, '')}?labelSelector=${labelSelector}`);
+    const { apiVersion, kind, items } = answer as unknown as { apiVersion: string; kind: string; items: Item[] };
+    return items.map((item) => ({ apiVersion, kind: kind.replace(/List$/, ''), ...item }));
   }
 
+  /** A PATCH is a merge patch. */
   send(method: string, plural: Plural, name: string, body?: object): Promise<Item | undefined> {
-    const url = `${this.#server}${prefixes[plural]}/namespaces/${this.#namespace}/${plural}${name && `/${name}`}`;
-    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
-    const headers = { authorization: `Bearer ${this.#token}`, 'content-type': type };
+    if (method === 'PATCH') return this.patch('merge', plural, name, body!);
+    return this.#request(method, this.#url(plural, name) + (method === 'POST' ? writeOptions : ''), body);
+  }
+
+  patch(
+    type: 'merge' | 'strategic-merge' | 'json',
+    plural: Plural,
+    name: string,
+    body: object,
+  ): Promise<Item | undefined> {
+    return this.#request('PATCH', this.#url(plural, name) + writeOptions, body, `application/${type}-patch+json`);
+  }
+
+  /** Whether the server would create an object with all its fields. */
+  accepts(plural: Plural, body: object): Promise<boolean> {
+    return this.#request('POST', `${this.#url(plural, '')}${writeOptions}&dryRun=All`, body).then(Boolean, () => false);
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  #url(plural: Plural, name: string): string {
+    const scope = plural === 'customresourcedefinitions' ? '' : `/namespaces/${this.#namespace}`;
+    return `${this.#server}${prefixes[plural]}${scope}/${plural}${name && `/${name}`}`;
+  }
+
+  #request(method: string, url: string, body?: object, type = 'application/json'): Promise<Item | undefined> {
+    const text = body ? JSON.stringify(body) : '';
+    const headers = {
+      authorization: `Bearer ${this.#token}`,
+      'content-type': type,
+      'content-length': Buffer.byteLength(text),
+    };
     return new Promise((resolve, reject) => {
       request(url, { method, headers, agent: this.#agent }, (response) => {
         const code = response.statusCode!;
         json(response).then((answer) => {
           if (code < 300) resolve(answer as Item);
           else if (code === 404 || code === 409) resolve(undefined);
-          else if (code === 429) setTimeout(() => resolve(this.send(method, plural, name, body)), 500);
+          else if (code === 429) setTimeout(() => resolve(this.#request(method, url, body, type)), 500);
           else reject(new Error(`${method} ${url}: ${JSON.stringify(answer)}`));
         }, reject);
       })
         .on('error', reject)
-        .end(body && JSON.stringify(body));
+        .end(text);
     });
-  }
-
-  close(): void {
-    this.#agent.destroy();
   }
 }

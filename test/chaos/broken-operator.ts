@@ -1,9 +1,8 @@
 // The example with two faults, to show that the oracle can fail: HTML is never updated, and a lost Pod is replaced.
-import { run } from 'crdsmith';
 import { definition } from '../../generated/controllers.gen.js';
 
 for (const { topology } of definition.controllers) {
   Object.assign(topology.dependents?.html ?? {}, { update: 'never' });
   Object.assign(topology.dependents?.runner ?? {}, { onLost: 'recreate' });
 }
-await run(definition);
+await import('./operator.js');

@@ -1,7 +1,9 @@
-// Runs two replicas of the example under random edits and faults, and has the oracle judge the end state.
+// Runs two replicas of the example under random edits, restores and faults, and has the oracle judge the end state.
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { eventually, startCluster } from 'crdsmith/testing';
+import { build } from 'esbuild';
+import { bundleOptions } from '../../generator/commands/bundle.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
 import { Api } from './api.js';
@@ -25,25 +27,29 @@ const [seed, minutes] = [Number(values.seed), Number(values.minutes)];
 if (!Number.isInteger(seed) || !(minutes > 0 && minutes <= 600))
   throw new Error('Usage: npm run chaos -- --seed N --minutes M');
 
+const program = '.crdsmith/chaos-operator.mjs';
+const entryPoints = [`test/chaos/${values.broken ? 'broken-' : ''}operator.ts`];
+await build({ ...bundleOptions(process.cwd(), program), entryPoints });
+
 const cluster = await startCluster({ crds: 'crds' });
 if (!cluster.hasGarbageCollector)
   await cluster.stop().then(() => Promise.reject(new Error('Chaos needs kube-controller-manager')));
 const namespace = await cluster.createNamespace();
 const api = new Api(cluster.kubeconfig, namespace);
 const workload = new Workload(api, new Random(seed));
+const { ledger, restores } = workload;
 const random = new Random(-seed);
 const replicas: Replica[] = [];
 const faults = new Map<string, number>();
 const problems: string[] = [];
 const heaps: number[][] = [];
 const healing: Promise<void>[] = [];
-let edits = 0;
 
 /** Empties the proxies' records, judges the deletions among them, and returns the writes. */
 function drainWrites(): string[] {
   const writes = replicas.flatMap(({ proxy }) => proxy.requests.splice(0)).filter(({ write }) => write);
   for (const { method, path, body } of writes)
-    if (method === 'DELETE') problems.push(...[wrongDeletion(path, body, workload.lives.values()) ?? []].flat());
+    if (method === 'DELETE') problems.push(...[wrongDeletion(path, body, ledger.lives.values()) ?? []].flat());
   return writes.map(({ method, path }) => `${method} ${path}`);
 }
 
@@ -76,7 +82,7 @@ async function injectFault(): Promise<void> {
     ['410', 15, () => (briefly(proxy.refuse(410, (x) => x.watch && some(x))), proxy.cut((x) => x.watch && some(x)))],
     ['SIGKILL', values.soak ? 0 : 3, restart('SIGKILL')],
     ['SIGTERM', values.soak ? 0 : 2, restart('SIGTERM')],
-    ['API server restart', 1, () => cluster.restartApiServer(() => api.close())],
+    ['API server restart', 1, () => restores.finish().then(() => cluster.restartApiServer(() => api.close()))],
   ];
   const [name, , act] = random.pick(menu.flatMap((entry) => Array<typeof entry>(entry[1]).fill(entry)));
   faults.set(name, (faults.get(name) ?? 0) + 1);
@@ -87,7 +93,7 @@ async function converge(timeout: number): Promise<string[]> {
   let found: string[] = [];
   await eventually(async () => {
     await cluster.markReady(namespace);
-    found = await violations(api, namespace, workload.lives);
+    found = await violations(api, namespace, ledger);
     if (found.length > 0) await delay(1000).then(() => Promise.reject(new Error('not yet')));
   }, timeout).catch((error: Error) => found.length > 0 || found.push(error.message));
   return found;
@@ -103,18 +109,21 @@ try {
       user: { token },
       namespace,
     });
-    const program = values.broken ? ['--import', 'tsx', 'test/chaos/broken-operator.ts'] : ['dist/operator.mjs'];
-    replicas.push(new Replica(proxy, [...program, '--kubeconfig', kubeconfig, '--namespaces', namespace]));
+    const args = [program, '--kubeconfig', kubeconfig, '--namespaces', namespace];
+    replicas.push(new Replica(proxy, args, `.crdsmith/chaos-${name}.log`));
     replicas.at(-1)!.start();
   }
   await workload.populate();
   problems.push(...(await converge(180_000)));
 
   const pace = values.soak ? 1200 : 400;
+  const crdEditRounds = values.soak ? 50 : 12;
   const start = Date.now();
   for (let round = 0; Date.now() - start < minutes * 60_000; round++) {
     const due = delay(pace);
-    for (let i = 0; i < 5; i++, edits++) await workload.step();
+    for (let i = 0; i < 5; i++) await workload.step();
+    await restores.proceed();
+    if (round % crdEditRounds === 2) await workload.editCrd();
     await injectFault();
     if (round % 8 === 0) await cluster.markReady(namespace).catch(() => undefined);
     drainWrites();
@@ -122,14 +131,18 @@ try {
       heaps.push(await Promise.all(replicas.map(({ child }) => retainedHeap(child))));
     await due;
   }
+  await restores.finish();
   await Promise.all(healing);
   // After a restart of the API server, the garbage collector can back off for minutes.
   await cluster.installCrds([]);
   problems.push(...(await converge(values.broken ? 20_000 : 180_000)));
-  await delay(5000);
+  // A restored primary waits 20 s for the rest of its backup, and may then have more to say.
+  await delay(Math.max(5000, values.broken ? 0 : restores.lastAt + 22_000 - Date.now()));
   drainWrites();
   await delay(5000);
+  if (problems.length === 0) problems.push(...(await violations(api, namespace, ledger)));
   problems.push(
+    ...ledger.remade.map((title) => `${title} was made afresh while it was being restored`),
     ...drainWrites().map((write) => `it is not silent: ${write}`),
     ...replicas.flatMap(({ crashes }) => crashes),
   );
@@ -152,15 +165,15 @@ if (values.soak) {
   if (later > earlier * 1.05) problems.push('the heap grows');
 }
 const total = [...faults.values()].reduce((sum, count) => sum + count, 0);
-console.log(
-  `Seed ${seed}: ${edits} edits and ${total} faults (${[...faults]
+const listed = (counts: Map<string, number>): string =>
+  [...counts]
     .sort()
     .map(([name, count]) => `${count} ${name}`)
-    .join(', ')}).`,
-);
+    .join(', ');
+console.log(`Seed ${seed}: ${listed(ledger.counts)}, and ${total} faults (${listed(faults)}).`);
 console.log(
   problems.length > 0
-    ? `The oracle found ${problems.length} violations:\n  ${problems.slice(0, 15).join('\n  ')}`
+    ? `The oracle found ${problems.length} violations. The replicas' logs are in .crdsmith/.\n  ${problems.slice(0, 15).join('\n  ')}`
     : 'The oracle found no violation.',
 );
 process.exitCode = Number(problems.length > 0 !== !!values.broken);

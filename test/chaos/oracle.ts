@@ -1,7 +1,7 @@
 // Checks a cluster against the example's rules. It shares no code with the runtime.
 import { isDeepStrictEqual } from 'node:util';
-import type { Api, Item, Plural } from './api.js';
-import type { Life } from './workload.js';
+import { hostsOf, type Api, type Item, type Plural } from './api.js';
+import type { Ledger, Life } from './ledger.js';
 
 const plurals: Plural[] = [
   'webpages',
@@ -22,7 +22,8 @@ function isSubsequence(part: readonly unknown[], whole: readonly unknown[]): boo
 }
 
 /** All that is missing, stale, duplicated, orphaned, stuck or wrongly gone. */
-export async function violations(api: Api, namespace: string, lives: ReadonlyMap<string, Life>): Promise<string[]> {
+export async function violations(api: Api, namespace: string, ledger: Ledger): Promise<string[]> {
+  const { lives, additions } = ledger;
   const all = Object.fromEntries(await Promise.all(plurals.map(async (x) => [x, await api.list(x)]))) as Record<
     Plural,
     Item[]
@@ -47,17 +48,43 @@ export async function violations(api: Api, namespace: string, lives: ReadonlyMap
     item.status?.conditions?.find(({ type }) => type === 'Ready')?.status;
 
   for (const page of all.webpages) {
-    const { html, replicas, hosts = [] } = page.spec;
+    const { html, replicas } = page.spec;
+    const hosts = hostsOf(page.spec);
     const server = child(page, 'deployments', 'server');
+    const service = child(page, 'services', 'service');
+    const { containers, volumes } = server?.spec.template?.spec ?? {};
+    const nginx = containers?.find(({ name }) => name === 'nginx');
     const routes = children(page, 'ingresses');
     routes.forEach((route) => accounted.add(route));
-    expect(page, 'the HTML', child(page, 'configmaps', 'html')?.data, { 'index.html': html });
+    expect(page, 'the HTML', child(page, 'configmaps', 'html')?.data?.['index.html'], html);
     expect(page, 'replicas', server?.spec.replicas, replicas);
+    expect(page, "the Service's selector", service?.spec.selector, server?.spec.template?.metadata.labels);
     expect(
       page,
-      "the Service's selector",
-      child(page, 'services', 'service')?.spec.selector,
-      server?.spec.template?.metadata.labels,
+      "the Service's ports",
+      service?.spec.ports?.map(({ port }) => port),
+      [80],
+    );
+    expect(
+      page,
+      'whether nginx has port 80',
+      nginx?.ports?.some(({ containerPort }) => containerPort === 80),
+      true,
+    );
+    expect(
+      page,
+      'the mounts',
+      nginx?.volumeMounts?.map(({ name }) => name),
+      ['html'],
+    );
+    expect(
+      page,
+      'the volume',
+      volumes?.find(({ name }) => name === 'html'),
+      {
+        name: 'html',
+        configMap: { name: `${page.metadata.name}-html`, defaultMode: 0o644 },
+      },
     );
     expect(page, 'the routes', routes.map(({ spec }) => spec.rules?.[0]?.host).sort(), hosts.toSorted());
     expect(
@@ -89,11 +116,26 @@ export async function violations(api: Api, namespace: string, lives: ReadonlyMap
   for (const job of all.streamjobs) {
     const life = lives.get(job.metadata.uid)!;
     const cluster = all.streamclusters.find(({ metadata }) => metadata.name === job.spec.clusterName);
-    const pod = child(job, 'pods', 'runner', !!cluster);
+    const runs = !!cluster && !life.podNotRestored;
+    // A restored Pod is claimed only once its job has a cluster.
+    const unclaimed = all.pods.find(({ metadata }) => !cluster && metadata.uid === life.podUid);
+    if (unclaimed) accounted.add(unclaimed);
+    const pod = child(job, 'pods', 'runner', runs) ?? unclaimed;
     const history = child(job, 'configmaps', 'history')?.data?.clusters?.split(',') ?? [];
-    child(job, 'configmaps', /-state-/, !!pod);
+    child(job, 'configmaps', /-state-/, !!pod || !!life.podNotRestored);
+    if (life.podNotRestored) {
+      const { message = '' } = job.status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
+      expect(job, 'the Pod in place of one that was not restored', pod?.metadata.uid, undefined);
+      if (cluster && !message.includes('not restored')) found.push(`${life.name}: Ready says only "${message}"`);
+    }
+    expect(
+      job,
+      'the restored history',
+      life.restoredHistory && history.slice(0, life.restoredHistory.length),
+      life.restoredHistory,
+    );
     expect(job, 'status.endpoint', job.status?.endpoint, cluster?.status?.endpoint);
-    expect(job, 'Ready', ready(job), cluster ? 'True' : 'False');
+    expect(job, 'Ready', ready(job), runs ? 'True' : 'False');
     expect(job, "its Pod's uid", life.podUid && pod?.metadata.uid, life.podUid);
     expect(
       job,
@@ -115,11 +157,17 @@ export async function violations(api: Api, namespace: string, lives: ReadonlyMap
     if (item) accounted.add(item);
     if (!item && !doomed) found.push(`${life.name} was wrongly deleted`);
     if (item && doomed && life.plural !== 'streamclusters') found.push(`${life.name} should be gone`);
+    const written = (spec: object): object => ({ ...spec, hostsByDefault: undefined });
+    if (item) expect(item, 'its spec', written(item.spec), written(life.specs.at(-1)!));
     if (item) expect(item, 'status.observedGeneration', item.status?.observedGeneration, item.metadata.generation);
   }
   for (const plural of plurals)
-    for (const item of all[plural])
-      if (!accounted.has(item)) found.push(`${plural}/${item.metadata.name} is an orphan or a duplicate`);
+    for (const item of all[plural]) {
+      const title = `${plural}/${item.metadata.name}`;
+      if (!accounted.has(item)) found.push(`${title} is an orphan or a duplicate`);
+      for (const { name, isIn } of additions.get(item.metadata.uid) ?? [])
+        if (!isIn(item)) found.push(`${title} has lost ${name} that someone added`);
+    }
   return found;
 }
 
@@ -134,6 +182,6 @@ export function wrongDeletion(path: string, body: string, lives: Iterable<Life>)
   const right =
     (plural === 'streamjobs' && namesakes.some((life) => life.uid === uid && (life.podKilled || life.deleted))) ||
     (plural === 'webpages' && dropped(({ pages }) => pages?.some((page) => page.name === rest[0]))) ||
-    (plural === 'ingresses' && dropped(({ hosts }) => hosts?.includes(rest[1]!)));
+    (plural === 'ingresses' && dropped((spec) => hostsOf(spec).includes(rest[1]!)));
   return right && uid ? undefined : `the operator wrongly deleted ${plural}/${name}`;
 }

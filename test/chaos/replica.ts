@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
+import { appendFileSync, writeFileSync } from 'node:fs';
 import type { FaultProxy } from 'crdsmith/testing';
 import { heapFlags } from './heap.js';
 
@@ -24,9 +25,13 @@ export class Replica {
   child!: ChildProcess;
   leading = false;
   readonly #args: string[];
+  readonly #log: string;
   #ending = false;
 
-  constructor(proxy: FaultProxy, args: string[]) {
+  /** `log` is the file that gets what it prints. */
+  constructor(proxy: FaultProxy, args: string[], log: string) {
+    writeFileSync(log, '');
+    this.#log = log;
     this.proxy = proxy;
     this.#args = args;
   }
@@ -36,6 +41,7 @@ export class Replica {
     this.#ending = this.leading = false;
     this.child = spawn(process.execPath, [...heapFlags, ...this.#args, ...flags]);
     this.child.stderr!.on('data', (chunk: Buffer) => {
+      appendFileSync(this.#log, chunk);
       tail = (tail + String(chunk)).slice(-2000);
       for (const [word] of String(chunk).matchAll(/Leading, with|Lost leadership/g))
         this.leading = word === 'Leading, with';

@@ -1,37 +1,32 @@
-import type { Api, Item, Plural } from './api.js';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Api, Item } from './api.js';
+import { additions, damages } from './foreign-edits.js';
+import { Ledger, type Life } from './ledger.js';
 import type { Random } from './random.js';
+import { Restores } from './restores.js';
 
-/** What the workload has done to one primary, from its creation on. */
-export interface Life {
-  readonly plural: Plural;
-  readonly name: string;
-  readonly uid: string;
-  /** Every spec that it has had, oldest first. */
-  readonly specs: Item['spec'][];
-  deleted: boolean;
-  /** Whether the workload deleted its Pod. */
-  podKilled: boolean;
-  /** The first Pod that was seen for it. */
-  podUid?: string;
-}
-
+const apiVersion = 'demo.example.com/v1';
 const kinds = { webpages: 'WebPage', sites: 'Site', streamclusters: 'StreamCluster', streamjobs: 'StreamJob' };
 const counts = { webpages: 80, sites: 30, streamclusters: 20, streamjobs: 70 };
 type Primary = keyof typeof kinds;
 
-/** Makes, edits and deletes 200 primaries, and meddles with their children. */
+/** Makes, edits, deletes and restores 200 primaries, meddles with their children, and edits their CRDs. */
 export class Workload {
-  /** By uid. */
-  readonly lives = new Map<string, Life>();
+  readonly ledger = new Ledger();
+  readonly restores: Restores;
   readonly #slots = Object.entries(counts).flatMap(([plural, count]) =>
     Array.from({ length: count }, (_, i) => ({ plural: plural as Primary, name: `${plural}${i}` })),
   );
   readonly #api: Api;
   readonly #random: Random;
+  /** The fields that have held a page's hosts. The first is the one in use. */
+  readonly #hostFields = ['hosts'];
+  #crdEdits = 0;
 
   constructor(api: Api, random: Random) {
     this.#api = api;
     this.#random = random;
+    this.restores = new Restores(api, random, this.ledger);
   }
 
   async populate(): Promise<void> {
@@ -40,10 +35,12 @@ export class Workload {
 
   async step(): Promise<void> {
     const { plural, name } = this.#random.pick(this.#slots);
-    const choice = this.#random.below(10);
+    const choice = this.#random.below(13);
+    if (await this.restores.isBusy(name)) return;
+    this.ledger.count('steps');
     const current = await this.#api.send('GET', plural, name);
     if (!current) return this.#create(plural, name);
-    const life = this.lives.get(current.metadata.uid)!;
+    const life = this.ledger.lives.get(current.metadata.uid)!;
     if (choice < 5) {
       const edited = await this.#api.send('PATCH', plural, name, { spec: this.#spec(plural) });
       if (edited) life.specs.push(edited.spec);
@@ -51,7 +48,49 @@ export class Workload {
       life.deleted = true;
       await this.#api.send('DELETE', plural, name);
       if (choice === 6) await this.#create(plural, name);
-    } else await this.#meddle(life, current);
+    } else if (choice < 11) await this.#meddle(life, current);
+    else await this.restores.begin(life, current);
+  }
+
+  /** In turn: pages move to a new field, some CRD gains a field that nobody uses, and once a default gives all pages a host. */
+  async editCrd(): Promise<void> {
+    const turn = this.#crdEdits++;
+    const hosts = { type: 'array', items: { type: 'string' } };
+    if (turn === 1) await this.#addField('webpages', 'hostsByDefault', { ...hosts, default: ['c.example.com'] });
+    else if (turn % 2 === 1) await this.#addField(this.#random.pick(this.#slots).plural, `unused${turn}`, hosts);
+    else {
+      const pages = this.#random.some(this.#random.some(await this.#api.list('webpages')));
+      await this.#addField('webpages', `hosts${turn}`, hosts);
+      this.#hostFields.unshift(`hosts${turn}`);
+      for (const page of pages) await this.#moveHosts(page);
+    }
+  }
+
+  async #addField(plural: Primary, name: string, value: object): Promise<void> {
+    const path = `/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/${name}`;
+    await this.#api.patch('json', 'customresourcedefinitions', `${plural}.demo.example.com`, [
+      { op: 'add', path, value },
+    ]);
+    this.ledger.count('CRD edits');
+    // The server takes a moment to accept the field. Its open watches go on pruning it for longer.
+    const probe = { spec: { ...this.#spec(plural), [name]: [] }, metadata: { name: 'probe' } };
+    for (
+      let attempt = 0;
+      !(await this.#api.accepts(plural, { apiVersion, kind: kinds[plural], ...probe }));
+      attempt++
+    ) {
+      if (attempt === 3000) throw new Error(`The server does not accept spec.${name}`);
+      await delay(10);
+    }
+  }
+
+  /** The hosts stay the same, so no route may go. */
+  async #moveHosts({ metadata, spec }: Item): Promise<void> {
+    const life = this.ledger.lives.get(metadata.uid);
+    if (!life || (await this.restores.isBusy(life.name))) return;
+    const hosts = this.#hostFields.flatMap((key) => (spec as Record<string, string[]>)[key] ?? []);
+    const edited = await this.#api.send('PATCH', 'webpages', life.name, { spec: this.#hosts(hosts) });
+    if (edited) life.specs.push(edited.spec);
   }
 
   async #meddle(life: Life, { status }: Item): Promise<void> {
@@ -70,42 +109,47 @@ export class Workload {
       await (this.#random.below(2)
         ? this.#api.send('DELETE', 'webpages', page)
         : this.#api.send('PATCH', 'webpages', page, { spec: { html: 'drift' } }));
-    } else if (plural === 'webpages') {
-      await this.#random.pick([
-        () => this.#api.send('DELETE', 'configmaps', `${name}-html`),
-        () => this.#api.send('DELETE', 'services', `${name}-service`),
-        () => this.#api.send('DELETE', 'deployments', `${name}-server`),
-        () => this.#api.send('PATCH', 'configmaps', `${name}-html`, { data: { 'index.html': 'drift' } }),
-        () => this.#api.send('PATCH', 'configmaps', `${name}-html`, { metadata: { labels: null } }),
-        () => this.#api.send('PATCH', 'deployments', `${name}-server`, { spec: { replicas: 9 } }),
-      ])();
+    } else if (plural === 'webpages') await this.#meddleWithPage(name);
+  }
+
+  async #meddleWithPage(name: string): Promise<void> {
+    const choice = this.#random.below(5);
+    if (choice === 0) {
+      const { plural, child } = this.#random.pick(damages);
+      return void (await this.#api.send('DELETE', plural, `${name}-${child}`));
     }
+    // Additions go first, so that the repair of the damage has them to keep.
+    for (const addition of choice > 2 ? this.#random.some(additions) : []) {
+      const { plural, child, patch } = addition;
+      const uid = (await this.#api.patch('strategic-merge', plural, `${name}-${child}`, patch))?.metadata.uid;
+      if (!uid) continue;
+      this.ledger.additions.set(uid, new Set(this.ledger.additions.get(uid)).add(addition));
+      this.ledger.count('foreign additions');
+    }
+    const { plural, child, patch } = this.#random.pick(damages);
+    if (await this.#api.patch('strategic-merge', plural, `${name}-${child}`, patch))
+      this.ledger.count('damaging edits');
   }
 
   async #create(plural: Primary, name: string): Promise<void> {
-    const body = {
-      apiVersion: 'demo.example.com/v1',
-      kind: kinds[plural],
-      metadata: { name },
-      spec: this.#spec(plural),
-    };
+    const body = { apiVersion, kind: kinds[plural], metadata: { name }, spec: this.#spec(plural) };
     const made = await this.#api.send('POST', plural, '', body);
-    if (made)
-      this.lives.set(made.metadata.uid, {
-        plural,
-        name,
-        uid: made.metadata.uid,
-        specs: [made.spec],
-        deleted: false,
-        podKilled: false,
-      });
+    if (made) this.ledger.begin(plural, made);
+  }
+
+  #hosts(hosts: string[]): object {
+    return Object.fromEntries(this.#hostFields.map((key, i) => [key, i === 0 ? hosts : null]));
   }
 
   #spec(plural: Primary): Item['spec'] {
     const random = this.#random;
     const html = (): string => `<p>${random.below(1e6)}</p>`;
     if (plural === 'webpages')
-      return { html: html(), replicas: random.below(3), hosts: random.some(['a.example.com', 'b.example.com']) };
+      return {
+        html: html(),
+        replicas: random.below(3),
+        ...this.#hosts(random.some(['a.example.com', 'b.example.com'])),
+      };
     if (plural === 'sites') return { pages: random.some(['a', 'b', 'c']).map((name) => ({ name, html: html() })) };
     if (plural === 'streamclusters') return { port: 1 + random.below(9999) };
     return {
