@@ -2,7 +2,7 @@ import { diffValues } from '../api/diff.js';
 import type { Fields } from '../api/json.js';
 import { describe, isSecret } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
-import { stateLabel } from '../dependents/state-store.js';
+import { holdsNothing, stateLabel } from '../dependents/state-store.js';
 import { labels } from '../dependents/tracking.js';
 import { isVolatile, type Found } from './end-state.js';
 
@@ -70,7 +70,7 @@ export class LastingValues {
         ? (path: string): boolean => records || !path.startsWith('records')
         : this.#madeOnce.get(dependentOf(object));
       const successor = successors.get(title);
-      if (!successor) return isState(object) ? `${title}, which held the state, is gone` : [];
+      if (!successor) return isState(object) && !holdsNothing(object) ? `${title}, which held the state, is gone` : [];
       const lost = lasts ? changedPaths(object, successor, uids).filter(lasts) : [];
       return lost.map((path) => `${title} ${path} has lost its value`);
     });

@@ -1,3 +1,4 @@
+import { field } from '../api/json.js';
 import { describe } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import { labels } from '../dependents/tracking.js';
@@ -33,7 +34,9 @@ export class Succession {
     const trial = this.#trial;
     const { cluster, kind, sample } = trial.setting;
     const { uid } = (await trial.primary())!.metadata;
-    const dependents = (await trial.objects()).filter(({ object }) => ownerOf(object) === uid);
+    // State that holds only the records of what cleanup deletes is empty afterwards, and rightly goes.
+    const mayGo = (object: AnyObject): boolean => isState(object) && field(object.data, 'state.json') === undefined;
+    const dependents = (await trial.objects()).filter(({ object }) => ownerOf(object) === uid && !mayGo(object));
     await cluster.admin.delete(kind, sample.metadata, { propagationPolicy: 'Orphan' });
     await trial.expectPrimaryGone();
     await trial.settle();

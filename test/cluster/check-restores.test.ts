@@ -181,6 +181,12 @@ describe.concurrent('checkOperator, with a new primary,', { timeout: 600_000 }, 
     expect(warnings.join()).not.toContain('password');
   });
 
+  test('passes state that an orphan deletion leaves empty', async ({ t }) => {
+    const outside = new Outside();
+    const sketch = { dependents: { account: outside.dependent() } };
+    expect(await check(t, sketch, { outside: () => outside.values() }, true)).toEqual([]);
+  });
+
   test('passes a generated name that has nothing to lose', async ({ t }) => {
     const named = { kind: 'ConfigMap', desired: () => ({ metadata: { generateName: 'x-' }, data: { a: '1' } }) };
     const warnings = await check(t, { dependents: { named } }, {}, false);
