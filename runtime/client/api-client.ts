@@ -144,10 +144,12 @@ export class ApiClient {
     resourceVersion: string | undefined,
     status: unknown,
   ): Promise<AnyObject> {
-    const key = this.#key(kind, target);
-    const path = objectPath(kind, key) + (kind.statusSubresource ? '/status' : '');
-    const body = { metadata: { resourceVersion }, status };
-    return this.#write('write the status of', 'PATCH', kind, key, path, body, contentTypes.merge);
+    return this.#writeStatus(kind, target, { metadata: { resourceVersion }, status }, contentTypes.merge);
+  }
+
+  /** Sends a JSON patch to the status. Unlike a merge patch, it can store a `null`. */
+  patchStatusBySteps(kind: AnyKind, target: ObjectKey, steps: readonly PatchOperation[]): Promise<AnyObject> {
+    return this.#writeStatus(kind, target, steps, contentTypes.json);
   }
 
   async delete(kind: AnyKind, target: Target, options: DeleteOptions = {}): Promise<void> {
@@ -179,6 +181,12 @@ export class ApiClient {
     if (remains) observer?.observed(kind, remains, sent);
     else if (uid) observer?.deleted(kind, key, uid);
     return remains;
+  }
+
+  #writeStatus(kind: AnyKind, target: ObjectKey, body: unknown, contentType: string): Promise<AnyObject> {
+    const key = this.#key(kind, target);
+    const path = objectPath(kind, key) + (kind.statusSubresource ? '/status' : '');
+    return this.#write('write the status of', 'PATCH', kind, key, path, body, contentType);
   }
 
   #key(kind: AnyKind, { name, namespace }: ObjectKey): ObjectKey {

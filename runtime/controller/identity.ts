@@ -3,13 +3,13 @@ import { isStale } from '../client/errors.js';
 import { identityOf, type Identity } from '../dependents/restore.js';
 import type { ReconcilePass } from './reconcile-pass.js';
 
-/** Notes on a primary that has state or values made once who it is, so that it is known for restored after a restore. */
+/** Notes on a primary that has state, volumes or values made once who it is, so that it is known for restored after a restore. */
 export async function recordIdentity(pass: ReconcilePass): Promise<void> {
   const { topology, tracking, state } = pass.assembly;
   const { metadata, status } = pass.primary;
   const storedIn = state && pass.state.storedIn;
   const before = identityOf(pass.primary, tracking);
-  if (pass.plan || pass.interruption || pass.superseded || !(before || storedIn || pass.builtOnCurrent)) return;
+  if (pass.plan || pass.interruption || pass.superseded || !(before || storedIn || pass.keepsData)) return;
   const identity: Identity = {
     uid: metadata.uid,
     name: metadata.name,

@@ -69,16 +69,9 @@ function sendStatus(
   live: AnyObject,
   changes: readonly StatusChange[],
 ): Promise<AnyObject> {
-  const { name, namespace, resourceVersion } = live.metadata;
-  if (!storesNull(changes)) return client.patchStatusAt(kind, live.metadata, resourceVersion, mergePatchOf(changes));
-  const steps = jsonPatchOf(changes, live);
-  if (!kind.statusSubresource) return client.patch(kind, { name, namespace }, steps);
-  // The client sends a JSON patch only to `<plural>/<name>`, so the subresource takes the place of the name.
-  return client.patch(
-    { ...kind, plural: `${kind.plural}/${encodeURIComponent(name)}` },
-    { name: 'status', namespace },
-    steps,
-  );
+  return storesNull(changes)
+    ? client.patchStatusBySteps(kind, live.metadata, jsonPatchOf(changes, live))
+    : client.patchStatusAt(kind, live.metadata, live.metadata.resourceVersion, mergePatchOf(changes));
 }
 
 /** Writes a report to the primary's status, unless it is there already or the primary is gone. */

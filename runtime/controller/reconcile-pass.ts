@@ -49,7 +49,7 @@ export class ReconcilePass implements Pass {
   readonly losses = new Map<string, ReadonlyMap<string, Loss>>();
   readonly deadline: Deadline = new Deadline();
   primary: AnyObject;
-  builtOnCurrent = false;
+  keepsData = false;
 
   /** The last run of the workflow. */
   workflow: Promise<NodeOutcomes> | undefined;

@@ -13,6 +13,7 @@ import { isGuarded, reachesEverywhere, type KubernetesSpec } from '../model/topo
 import type { Removal } from '../workflow/node.js';
 import { settleLoss, type DependentNode, type Loss } from './dependent-node.js';
 import { splitHandedOver } from './hand-over.js';
+import { mayHoldData } from './held-data.js';
 import { leftoverName } from './leftover-names.js';
 import { LossGuard } from './loss-guard.js';
 import { complete } from './manifest.js';
@@ -114,15 +115,16 @@ export class KubernetesNode implements DependentNode {
           return this.#current(pass, known, findings);
         }),
       );
-      pass.builtOnCurrent ||= builtOnCurrent;
       if (desired === absent) return absent;
       const wanted = desiredByKey(desired, this.spec.many ?? false);
+      const keepsData = builtOnCurrent || [...wanted.values()].some((each) => mayHoldData(this.spec, each));
+      pass.keepsData ||= keepsData;
       const loss = lost && (await settleLoss(pass, this.spec, lost, wanted));
       if (loss && this.spec.onLost === 'deletePrimary') return loss;
       const restored = this.#guard && (await this.#guard.findRestored(pass));
       const manifests = this.#complete(pass, wanted, known, findings, restored);
       // What cannot simply be made again may still be on its way from the backup that the primary came from.
-      const awaited = !!pass.restore?.wait && (builtOnCurrent || !!this.#guard);
+      const awaited = !!pass.restore?.wait && (keepsData || !!this.#guard);
       const members = new Map<string, Member>();
       const errors: unknown[] = [];
       let stale = false;

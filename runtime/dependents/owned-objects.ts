@@ -1,3 +1,4 @@
+import { forEachConcurrently } from '../api/concurrency.js';
 import { describe } from '../api/kind.js';
 import { keyOf, versionOf, type AnyObject, type ObjectKey } from '../api/object.js';
 import type { Cache } from '../cache/cache.js';
@@ -101,12 +102,15 @@ export class OwnedObjects {
   async live({ primary, client }: Pass): Promise<AnyObject[]> {
     const home = reachesEverywhere(this.spec) ? undefined : primary.metadata.namespace;
     const labelSelector = this.tracking.selectorFor(primary);
-    const lists = (home ? [home] : this.cache.namespaces).map((namespace) =>
-      client.list(this.spec.kind, { namespace, labelSelector }).catch(ignoreNotFound),
+    const found: AnyObject[] = [];
+    await forEachConcurrently(home ? [home] : this.cache.namespaces, async (namespace) => {
+      for (const object of (await client.list(this.spec.kind, { namespace, labelSelector }).catch(ignoreNotFound)) ??
+        [])
+        found.push(object);
+    });
+    return found.filter(
+      (object) => this.tracking.isLabelled(object, this.names) && this.tracking.owns(primary, object),
     );
-    return (await Promise.all(lists))
-      .flatMap((list) => list ?? [])
-      .filter((object) => this.tracking.isLabelled(object, this.names) && this.tracking.owns(primary, object));
   }
 
   /** Reads an object again after a write to it was refused as stale, and corrects the cache if it is gone. */

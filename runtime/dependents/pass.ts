@@ -34,8 +34,8 @@ export interface Pass {
   readonly restore: Restore | undefined;
   /** The dependents that the author has read through `context.get`. */
   readonly read: ReadonlySet<string>;
-  /** Whether a `desired()` has built on what exists, as one does for a password that is made once. */
-  builtOnCurrent: boolean;
+  /** Whether a dependent could not simply be made again, as a volume or a password that is made once could not. */
+  keepsData: boolean;
   /** Collects changes. It is there only in a dry run. */
   readonly plan: PlannedChange[] | undefined;
   /** What this reconcile has written, in words and in order. */

@@ -4,20 +4,11 @@ import { groupOf } from '../api/kind.js';
 import type { AnyObject } from '../api/object.js';
 import { matchesLabels, requirementsOf, type LabelSelector } from '../api/selector.js';
 import type { KubernetesSpec } from '../model/topology.js';
+import { dataIn } from './held-data.js';
 import { valueAt } from './field-set.js';
 import type { Complete } from './manifest.js';
 import { annotations } from './tracking.js';
 import type { OnlyAsNew } from './update-planner.js';
-
-/** What the deletion of an object takes with it for good, by its kind. */
-const dataKinds: ReadonlyMap<string, string> = new Map([
-  ['/PersistentVolumeClaim', 'its volume'],
-  ['/PersistentVolume', 'its data'],
-  ['/Namespace', 'all that is in it'],
-  ['apiextensions.k8s.io/CustomResourceDefinition', 'all objects of its kind'],
-  ['snapshot.storage.k8s.io/VolumeSnapshot', 'the snapshot'],
-  ['snapshot.storage.k8s.io/VolumeSnapshotContent', 'the snapshot'],
-]);
 
 /** The fields that cannot change, for a message. */
 export function fixedFields({ paths }: OnlyAsNew): string {
@@ -36,7 +27,7 @@ export function assertRecreatable(spec: KubernetesSpec, title: string, plan: Onl
   const problem = refusal
     ? `${shortened(messageOf(refusal))}.${changed}`
     : `${title} keeps its ${fixedFields(plan)}, which desired() no longer sets and only a new object can be without.`;
-  const data = dataKinds.get(`${groupOf(spec.kind)}/${spec.kind.kind}`);
+  const data = dataIn(spec.kind);
   const fail = (advice: string): never => {
     throw new Error(`${problem} ${advice}`, { cause: refusal });
   };

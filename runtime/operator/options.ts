@@ -2,6 +2,7 @@ import type { Transform } from '../cache/admission.js';
 import type { ClusterOptions } from '../client/kubeconfig.js';
 import type { Overrides } from '../controller/host.js';
 import type { Namespaces } from '../model/namespaces.js';
+import { badNumber } from '../model/numbers.js';
 import type { LogFormat, Logger, LogLevel } from '../telemetry/log.js';
 
 /** The Lease and its timings, in milliseconds. The defaults are client-go's. */
@@ -45,4 +46,13 @@ export interface OperatorOptions<Services = unknown> extends ClusterOptions, Ove
   readonly watchTimeout?: number | undefined;
   /** How long `stop()` lets reconciles finish before it aborts them. The default is 20 s. */
   readonly shutdownTimeout?: number | undefined;
+}
+
+/** Throws if a time among the options is not one. The controllers and the election check their own. */
+export function checkTimes(options: OperatorOptions): void {
+  for (const name of ['requestTimeout', 'watchTimeout', 'shutdownTimeout', 'restoreWait'] as const) {
+    const range = { least: 0, unbounded: name === 'shutdownTimeout' };
+    const error = options[name] === undefined ? undefined : badNumber(`The option ${name}`, options[name], range);
+    if (error) throw error;
+  }
 }

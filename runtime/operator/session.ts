@@ -23,7 +23,7 @@ import { Metrics } from '../telemetry/metrics.js';
 import { LeaderElection } from './leader-election.js';
 import { leaseNames } from './lease-names.js';
 import { NamespaceScope } from './namespace-scope.js';
-import type { OperatorOptions } from './options.js';
+import { checkTimes, type OperatorOptions } from './options.js';
 import { missingKinds, missingPermissions } from './preflight.js';
 
 /** How an operator is doing. */
@@ -69,6 +69,7 @@ export class Session {
   #open = false;
 
   constructor(definition: OperatorDefinition, options: OperatorOptions, log: Logger, hooks: SessionHooks) {
+    checkTimes(options);
     const { requestTimeout, watchTimeout = 60_000, shardSelector, leaderElection } = options;
     this.#definition = definition;
     this.#options = options;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { absent } from 'crdsmith';
+import { absent, type OperatorDefinition } from 'crdsmith';
 import { ClusterRole, ConfigMap, Namespace, Pod, Secret } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
@@ -45,7 +45,7 @@ const passwords = async (t: Scene) => (await t.cluster.client.list(Secret, t)).m
 const ready = (t: Scene) => eventually(async () => expect(await t.ready()).toMatchObject({ status: 'True' }));
 
 /** Runs an operator until it is done, takes a backup, and loses the cluster. */
-async function loseCluster(t: Scene, sketch: Sketch, options: object = {}) {
+async function loseCluster(t: Scene, sketch: Sketch | OperatorDefinition, options: object = {}) {
   await t.widget('w', { value: 'a' });
   const operator = await t.start(sketch, options);
   await operator.settled();
@@ -138,6 +138,24 @@ describe.concurrent('a restore', () => {
     for (const { metadata } of await t.cluster.client.list(Secret, t))
       expect(metadata.labels!['crdsmith/owner-uid']).toBe(uid);
     expect(await t.writesWhenIdle(operator)).toEqual([]);
+  });
+
+  test('makes no empty claim, and no child primary with a new password, ahead of the backup', async ({ t }) => {
+    const claim = { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } };
+    const definition = define(t.namespace, {
+      Main: {
+        dependents: {
+          data: { kind: 'PersistentVolumeClaim', desired: () => claim },
+          part: { kind: 'Part', desired: () => ({ spec: {} }) },
+        },
+      },
+      Part: { kind: 'Part', dependents: { password: madeOnce() } },
+    });
+    const { operator, backup, had, has } = await loseCluster(t, definition, { restoreWait: 120_000 });
+    await operator.start();
+    expect(await t.cluster.restore(backup, { between: () => operator.settled() })).toEqual([]);
+    await ready(t);
+    expect(await has()).toEqual(had);
   });
 
   test('of the primary alone goes on after the wait, says so, and deletes no primary', async ({ t }) => {
