@@ -1,5 +1,5 @@
 import type { AnyKind } from '../api/kind.js';
-import type { AnyObject } from '../api/object.js';
+import { parseKey, type AnyObject } from '../api/object.js';
 import { hasCode, ignoreNotFound } from '../client/errors.js';
 import { ConfigMap, Secret } from '../kinds/index.js';
 import { formerStateKinds, stateKind, type Topology } from '../model/topology.js';
@@ -9,7 +9,7 @@ import type { Pass } from './pass.js';
 import { identityOf } from './restore.js';
 import { stateKindOf } from './state-format.js';
 import { stateLabel } from './state-store.js';
-import { labels, type Tracking } from './tracking.js';
+import { labels, readBinding, type Tracking } from './tracking.js';
 
 /** Finds state in a kind that the controller no longer uses, and so does not watch. */
 export class FormerState {
@@ -55,13 +55,16 @@ export class FormerState {
 
   /** Takes our finalizer off a deleted primary's former state. No watch would tell of it once the primary is gone. */
   async release(pass: Pass): Promise<void> {
-    const objects = await this.find(pass, false).catch((error: unknown) => {
+    // State that came back with the primary from a backup still names an earlier uid.
+    const objects = await this.find(pass, !!pass.restore).catch((error: unknown) => {
       if (!hasCode((error as Error).cause, 403)) throw error;
       const message = `${(error as Error).message} If it has this operator's finalizer, remove that by hand.`;
       announce(pass, { type: 'Warning', reason: 'StateNotReleased', message });
       return [];
     });
-    for (const object of objects)
+    const isNamesakes = (object: AnyObject): boolean =>
+      parseKey(readBinding(object)?.owner ?? '').name === pass.primary.metadata.name;
+    for (const object of objects.filter(isNamesakes))
       await setFinalizer(pass.client, stateKindOf(object), object, this.#tracking, false).catch(ignoreNotFound);
   }
 }

@@ -14,7 +14,7 @@ import type { Removal } from '../workflow/node.js';
 import { settleLoss, type DependentNode, type Loss } from './dependent-node.js';
 import { splitHandedOver } from './hand-over.js';
 import { mayHoldData } from './held-data.js';
-import { leftoverName } from './leftover-names.js';
+import { leftoverName, primaryNote } from './leftover-names.js';
 import { LossGuard } from './loss-guard.js';
 import { complete } from './manifest.js';
 import { ObjectWriter, type Assignment } from './object-writer.js';
@@ -168,6 +168,7 @@ export class KubernetesNode implements DependentNode {
     let objects = this.objects.cached(primary);
     if (removal === 'unwanted') {
       if (objects.length > 0) await pass.confirmPrimary();
+      this.#writer.recreator.forget(pass, () => true);
       await this.#guard?.keepOnly(pass, () => false);
     } else if (removal === 'orphaned') {
       // They keep their marks, by which the next primary of this name knows them.
@@ -211,7 +212,8 @@ export class KubernetesNode implements DependentNode {
 
   async #current(pass: Pass, known: Map<string, AnyObject>, findings: Findings): Promise<unknown> {
     if (known.size === 0) for (const object of await this.objects.live(pass)) known.set(keyOf(object.metadata), object);
-    return this.valueOf([...known.values()], findings);
+    const replaced = [...(this.#writer.recreator.predecessors(pass.primary) ?? [])].filter(([id]) => !known.has(id));
+    return this.valueOf([...known.values(), ...replaced.map(([, { object }]) => object)], findings);
   }
 
   #complete(
@@ -222,7 +224,11 @@ export class KubernetesNode implements DependentNode {
     restored: ReadonlyMap<string, AnyObject> | undefined,
   ): Map<string, Completed> {
     const byKey = new Map<string, AnyObject[]>();
-    for (const object of known.values()) append(byKey, this.#keyOf(object, findings), object);
+    // One that is being made again keeps the name that the runtime chose for it.
+    const replaced = [...(this.#writer.recreator.predecessors(pass.primary)?.values() ?? [])].map(
+      ({ object }) => object,
+    );
+    for (const object of [...known.values(), ...replaced]) append(byKey, this.#keyOf(object, findings), object);
     const manifests = new Map<string, Completed>();
     const keysById = new Map<string, string>();
     const paths = this.#code!.handOver ? this.#code!.handOver(pass.primary, pass.context) : [];
@@ -236,7 +242,7 @@ export class KubernetesNode implements DependentNode {
       if (keysById.has(id))
         throw new Error(`the keys "${keysById.get(id)}" and "${key}" both name ${this.objects.title(manifest)}`);
       keysById.set(id, key);
-      manifests.set(key, { manifest, handedOver });
+      manifests.set(key, { manifest, handedOver: [...handedOver, ...primaryNote(pass.primary, kept)] });
     }
     return manifests;
   }
@@ -249,7 +255,9 @@ export class KubernetesNode implements DependentNode {
     const finished = this.#guard && (await this.#guard.findFinished(pass, key, manifest));
     const object = finished ?? (await this.#writer.write(pass, assignment));
     if (typeof object === 'string') return { title, value: undefined, readiness: object };
-    if (!finished) await this.#guard?.remember(pass, key, object, object.metadata.uid !== current?.metadata.uid);
+    this.#writer.recreator.forget(pass, (id) => id === keyOf(manifest.metadata));
+    if (!finished)
+      await this.#guard?.remember(pass, key, object, object.metadata.uid !== current?.metadata.uid, manifest);
     const readiness = code.ready
       ? authorReadiness(await code.ready(object, primary, context))
       : readinessOf(object, this.spec.reports);
@@ -265,6 +273,7 @@ export class KubernetesNode implements DependentNode {
     known: ReadonlyMap<string, AnyObject>,
   ): Promise<void> {
     const ids = new Set([...manifests.values()].map(({ manifest }) => keyOf(manifest.metadata)));
+    this.#writer.recreator.forget(pass, (id) => !ids.has(id));
     const replaced = (key: string): boolean => (pass.plan ? members.has(key) : members.get(key)?.value !== undefined);
     const unwanted = [...known].flatMap(([id, object]) => {
       const key = this.objects.keyOf(object);

@@ -1,9 +1,10 @@
 import { field, isFields, type Fields } from '../api/json.js';
 import { keyOf, type AnyObject, type DesiredMeta } from '../api/object.js';
+import type { HandedOver } from './hand-over.js';
 import { complete, defaultName, generatedPrefix, type Slot } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
-import { annotations, controllerOf, labels } from './tracking.js';
+import { annotations, controllerOf, isBoundElsewhere, labels } from './tracking.js';
 
 /** `desired` with the values that `live` has in the same places. */
 function withValuesOf(desired: unknown, live: unknown): unknown {
@@ -13,11 +14,12 @@ function withValuesOf(desired: unknown, live: unknown): unknown {
 }
 
 /**
- * Whether an object was made for an earlier primary of this name. Only its hash tells, which covers its owner's name.
+ * Whether an object was made for an earlier primary of this name. Without a note, only its hash tells, which covers that name.
  * A value that was made once is not the one that `desired()` has come up with now, so the object's own are tried too.
  */
 function wasMadeFor(slot: Slot, desired: Fields, object: AnyObject): boolean {
   const { name, labels: marks, annotations: notes } = object.metadata;
+  if (notes?.[annotations.primary] !== undefined) return notes[annotations.primary] === slot.primary.metadata.name;
   const primary = { ...slot.primary, metadata: { ...slot.primary.metadata, uid: marks![labels.ownerUid]! } };
   const named = {
     ...desired,
@@ -48,9 +50,21 @@ export function leftoverName(pass: Pass, objects: OwnedObjects, desired: Fields,
   }
   const uids = [pass.primary.metadata.uid, pass.restore?.formerUid ?? ''];
   const candidates = objects.generated({ name: generatedPrefix(generateName), namespace });
-  const inSlot = candidates.filter((object) => objects.keyOf(object) === slot.key);
+  const inSlot = candidates.filter(
+    (object) => objects.keyOf(object) === slot.key && !isBoundElsewhere(object, pass.primary),
+  );
   const found =
     inSlot.find(({ metadata }) => uids.includes(metadata.labels![labels.ownerUid]!)) ??
     inSlot.find((object) => wasMadeFor(slot, desired, object));
   return found?.metadata.name;
+}
+
+/**
+ * The annotation that names the primary of an object with a generated name, of which nothing else tells once its owner
+ * reference is gone. It is set at creation and never compared, so that objects without it need no write.
+ */
+export function primaryNote(primary: AnyObject, desired: Fields): HandedOver[] {
+  const { name, generateName } = (desired.metadata ?? {}) as DesiredMeta;
+  const steps = ['f:metadata', 'f:annotations', `f:${annotations.primary}`];
+  return name || generateName === undefined ? [] : [{ steps, initial: primary.metadata.name }];
 }

@@ -1,12 +1,12 @@
 import { forEachConcurrently } from '../api/concurrency.js';
-import { field, type Fields } from '../api/json.js';
+import { canonical, digest, field, type Fields } from '../api/json.js';
 import { keyOf, type AnyObject, type ObjectKey } from '../api/object.js';
 import { StaleViewError } from '../client/errors.js';
 import type { Loss } from './dependent-node.js';
 import type { Complete } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
-import { controllerOf } from './tracking.js';
+import { controllerOf, isBoundElsewhere } from './tracking.js';
 
 interface Sighting {
   readonly name: string;
@@ -16,6 +16,8 @@ interface Sighting {
   readonly restored?: boolean;
   /** The gist of its status, once it has run to its end. */
   readonly finished?: Fields | undefined;
+  /** Under `update: recreate`, a hash of the spec that it was made from. */
+  readonly spec?: string | undefined;
 }
 
 const rememberedEndings = 1000;
@@ -72,7 +74,8 @@ export class LossGuard {
   async findRestored(pass: Pass): Promise<Map<string, AnyObject>> {
     const found = [...(await this.#records(pass))].flatMap(([key, sighting]) => {
       const object = this.#objects.cache.get(keyOf(sighting));
-      return object && !this.#objects.tracking.owns(pass.primary, object) ? [[key, object] as const] : [];
+      const ownerless = object && !controllerOf(object) && !isBoundElsewhere(object, pass.primary);
+      return ownerless && !this.#objects.tracking.owns(pass.primary, object) ? [[key, object] as const] : [];
     });
     return new Map(found);
   }
@@ -84,6 +87,12 @@ export class LossGuard {
     const finished = sighting && keyOf(sighting) === id && this.#endingOf(sighting);
     const cached = this.#objects.cache.get(id);
     if (!finished || (cached && !cached.metadata.deletionTimestamp)) return undefined;
+    const spec = this.#specOf(manifest);
+    if (spec && sighting.spec && spec !== sighting.spec) {
+      // It would be replaced if it were still there, and whether a new spec runs must not hang on a TTL.
+      if (!cached) await pass.state.record(this.#name, key, undefined);
+      return undefined;
+    }
     if (!sighting.finished) await pass.state.record(this.#name, key, { ...sighting, finished });
     const { apiVersion, kind } = this.#objects.spec.kind;
     const metadata = { ...manifest.metadata, uid: sighting.uid, resourceVersion: '' };
@@ -103,14 +112,17 @@ export class LossGuard {
   }
 
   /** Records an object. One that was not `made` just now may be one that we deleted without getting an answer. */
-  async remember(pass: Pass, key: string, object: AnyObject, made: boolean): Promise<void> {
+  async remember(pass: Pass, key: string, object: AnyObject, made: boolean, manifest?: Complete): Promise<void> {
     const { name, namespace, uid } = object.metadata;
     const sighting = (await this.#records(pass)).get(key);
     const finished = endingOf(object);
-    if (sighting?.uid === uid && !sighting.restored && (sighting.finished || !finished)) return;
+    // A record from before this hash is not written again for it.
+    const spec = manifest && (sighting?.uid !== uid || sighting.spec) ? this.#specOf(manifest) : sighting?.spec;
+    const current = sighting?.uid === uid && !sighting.restored && sighting.spec === spec;
+    if (current && (sighting.finished || !finished)) return;
     const live = made || sighting?.uid === uid ? object : await this.#objects.reread(pass, object);
     if (live?.metadata.uid === uid && !live.metadata.deletionTimestamp)
-      await pass.state.record(this.#name, key, { name, namespace, uid, finished });
+      await pass.state.record(this.#name, key, { name, namespace, uid, finished, spec });
   }
 
   /** Drops the records that fail a test. Call it before a deletion of our own, which must never look like a loss. */
@@ -125,7 +137,11 @@ export class LossGuard {
     const { tracking, names } = this.#objects;
     if (object.metadata.uid === sighting.uid) return true;
     if (!tracking.isLabelled(object, names)) return false;
-    return !controllerOf(object) || (!!sighting.restored && tracking.owns(primary, object));
+    return !controllerOf(object) || tracking.owns(primary, object);
+  }
+
+  #specOf({ spec }: Complete): string | undefined {
+    return this.#objects.spec.update === 'recreate' && spec ? digest(canonical(spec), 16) : undefined;
   }
 
   #endingOf({ finished, uid }: Sighting): Fields | undefined {

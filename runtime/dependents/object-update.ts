@@ -8,7 +8,8 @@ import { withPresentValues, type HandedOver } from './hand-over.js';
 import type { Complete } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
-import { contentOf, surplusOf, without } from './surplus.js';
+import { contentOf, merged, surplusOf, without } from './surplus.js';
+import { annotations } from './tracking.js';
 import { UpdatePlanner, type InPlace, type OnlyAsNew } from './update-planner.js';
 
 const tries = 5;
@@ -57,8 +58,14 @@ export class ObjectUpdate {
     const fresh = await this.dryRuns.fresh();
     if (fresh instanceof ApiError) return plan;
     const [content, desired] = [contentOf(fresh), contentOf(this.#manifest)];
-    const surplus = surplusOf(content, desired, fieldsOf(fresh.metadata.managedFields ?? []));
-    const asCreated = without(content, surplus, (steps) => valueAt(desired, steps) !== undefined) as Fields;
+    const shape = fieldsOf(fresh.metadata.managedFields ?? []);
+    const asked = without(
+      content,
+      surplusOf(content, desired, shape),
+      (steps) => valueAt(desired, steps) !== undefined,
+    );
+    // The server leaves out an empty value, which has to stay ours.
+    const asCreated = merged(desired, asked, shape) as Fields;
     const manifest = { ...this.#manifest, ...asCreated, metadata: this.#manifest.metadata };
     const dryRuns = new DryRuns(this.#pass.client, this.#objects.spec.kind, manifest, this.#current);
     if (!plan.refusal || (await dryRuns.applied()) instanceof ApiError) return plan;
@@ -83,8 +90,17 @@ export class ObjectUpdate {
     const { metadata } = this.#manifest;
     let object = this.#live ? await this.#live : this.#current;
     if (patch.length > 0) {
+      // Without its hash the object is updated again, even if the apply fails and the change is then withdrawn.
+      const hashed = object.metadata.annotations?.[annotations.hash] !== undefined;
+      const unhash = hashed
+        ? [{ op: 'remove', path: `/metadata/annotations/${annotations.hash.replace('/', '~1')}` } as const]
+        : [];
       object = await this.#atVersionOf(object, ({ resourceVersion: value }) =>
-        client.patch(kind, metadata, [...patch, { op: 'replace', path: '/metadata/resourceVersion', value }]),
+        client.patch(kind, metadata, [
+          ...patch,
+          ...unhash,
+          { op: 'replace', path: '/metadata/resourceVersion', value },
+        ]),
       );
     }
     return this.#atVersionOf(object, ({ uid, resourceVersion }) =>

@@ -5,8 +5,9 @@ import type { AnyModel } from '../model/definition.js';
 import type { Dependent } from '../model/dependent.js';
 import { announce } from './announce.js';
 import { Drift } from './drift.js';
-import { hasFormerManager } from './field-managers.js';
+import { appliedFields, hasFormerManager } from './field-managers.js';
 import { rivalAt } from './field-ownership.js';
+import { setAt, valueAt } from './field-set.js';
 import { withInitialValues, type HandedOver } from './hand-over.js';
 import type { LossGuard } from './loss-guard.js';
 import { complete, type Complete } from './manifest.js';
@@ -15,10 +16,9 @@ import type { OwnedObjects } from './owned-objects.js';
 import type { Ownership } from './ownership.js';
 import { deletionPoll, type Pass } from './pass.js';
 import { plannedChange } from './planned-change.js';
-import { assertRecreatable, fateOfPods, fixedFields, hasPods, stopPodsPatch } from './recreation.js';
+import { Recreator, type Replacement } from './recreator.js';
 import { trackingPatch } from './retracking.js';
 import { annotations } from './tracking.js';
-import type { OnlyAsNew } from './update-planner.js';
 
 /** One object to bring in line. */
 export interface Assignment {
@@ -38,21 +38,27 @@ export interface Assignment {
 /** The object as it should be, or why that has to wait. */
 export type Written = AnyObject | string;
 
+/** The result of a repair, and who made it necessary, if it was. */
+interface Repair {
+  readonly written: Written;
+  readonly blame?: string;
+}
+
 /** Says, in a dry run, that an object exists only in the plan, so that nothing is known of what depends on it. */
 export const notYetCreated = 'it does not exist yet';
 
+const replicas = ['f:spec', 'f:replicas'];
+
 /** Decides whether one object needs a write, and makes it. A stale view makes the server refuse, never misfire. */
 export class ObjectWriter {
+  readonly recreator: Recreator;
   readonly #objects: OwnedObjects;
   readonly #guard: LossGuard | undefined;
-
   readonly #code: Dependent<AnyModel, string> | undefined;
-
   readonly #drift: Drift;
-  /** The objects that were deleted to be made again, until they are: a new one gets their handed-over values. */
-  readonly #replaced = new Map<string, AnyObject>();
 
   constructor(objects: OwnedObjects, guard: LossGuard | undefined, code: Dependent<AnyModel, string> | undefined) {
+    this.recreator = new Recreator(objects, guard);
     this.#objects = objects;
     this.#guard = guard;
     this.#code = code;
@@ -108,38 +114,53 @@ export class ObjectWriter {
     const { desired, manifest, handedOver } = assignment;
     const { spec, tracking } = this.#objects;
     const code = this.#code!;
-    if (spec.update === 'never' || (code.matches && (await code.matches(current, desired, pass.primary, pass.context))))
-      return this.#mark(pass, manifest, current);
+    const inFight = (path: string, repair: () => Promise<Repair>): Promise<Written> =>
+      this.#inFight(pass, `${pass.primary.metadata.uid} ${keyOf(manifest.metadata)} ${path}`, repair);
+    const marks = 'someone keeps removing its owner, labels or annotations';
+    if (
+      spec.update === 'never' ||
+      (code.matches && (await code.matches(current, desired, pass.primary, pass.context)))
+    ) {
+      if (!trackingPatch(current, manifest, pass.primary.metadata.uid, tracking)) return current;
+      return inFight('', async () => ({ written: await this.#mark(pass, manifest, current), blame: marks }));
+    }
     const { annotations: notes, ownerReferences } = current.metadata;
-    const unchanged =
-      !code.matches &&
-      notes?.[annotations.hash] === manifest.metadata.annotations[annotations.hash] &&
-      (manifest.metadata.ownerReferences?.every(({ uid }) => ownerReferences?.some((x) => x.uid === uid)) ?? true);
+    const sameHash = notes?.[annotations.hash] === manifest.metadata.annotations[annotations.hash];
+    const owned =
+      manifest.metadata.ownerReferences?.every(({ uid }) => ownerReferences?.some((x) => x.uid === uid)) ?? true;
+    const unchanged = sameHash && owned && !code.matches;
     const suspect = unchanged ? this.#drift.suspect(manifest, current) : undefined;
     const former = hasFormerManager(current, tracking);
     if (unchanged && !suspect && !former) return current;
     const update = new ObjectUpdate(pass, this.#objects, manifest, current, handedOver);
-    if (!unchanged) return this.#update(pass, assignment, current, update);
-
-    const fight = `${assignment.key} ${pass.primary.metadata.uid} ${suspect?.path ?? ''}`;
-    const delay = this.#holdBack(pass, fight);
-    if (delay) return delay;
-    const live = await update.live();
-    const gap = suspect && (await this.#drift.confirm(manifest, live, update.dryRuns));
-    if (!gap && !former) return this.#accept(pass, manifest, current);
-    if (gap) await pass.drifted(this.#objects.name, current, gap);
-    const written = await this.#update(pass, assignment, current, update);
-    const rival = gap && rivalAt(live, gap.steps, [tracking.manager]);
-    const reason = rival ? `field manager "${rival}" keeps changing ${gap.path}` : 'someone keeps changing it';
-    this.#objects.fights.repaired(fight, `${reason}, so it is changed back less and less often`);
-    return written;
+    const write = (): Promise<Written> => this.#update(pass, assignment, current, update);
+    if (!unchanged) {
+      // Another hash of our own making means that `desired()` has changed, which never has to wait.
+      const ourHash = setAt(appliedFields(current, tracking), ['f:metadata', 'f:annotations', `f:${annotations.hash}`]);
+      return owned && ourHash ? write() : inFight('', async () => ({ written: await write(), blame: marks }));
+    }
+    return inFight(suspect?.path ?? '', async () => {
+      const live = await update.live();
+      const gap = suspect && (await this.#drift.confirm(manifest, live, update.dryRuns));
+      if (!gap && !former) return { written: this.#accept(pass, manifest, current) };
+      if (gap) await pass.drifted(this.#objects.name, current, gap);
+      const rival = gap && rivalAt(live, gap.steps, [tracking.manager]);
+      const blame = rival ? `field manager "${rival}" keeps changing ${gap.path}` : 'someone keeps changing it';
+      return { written: await write(), blame };
+    });
   }
 
-  /** Says why a repair has to wait, if it is part of a fight. */
-  #holdBack(pass: Pass, fight: string): string | undefined {
-    const delay = pass.plan ? undefined : this.#objects.fights.holdBack(fight);
-    if (delay) pass.wakeWithin(delay.ms);
-    return delay?.reason;
+  /** Makes a repair, unless the same one has been needed so often that it has to wait. */
+  async #inFight(pass: Pass, id: string, repair: () => Promise<Repair>): Promise<Written> {
+    const { fights } = this.#objects;
+    const delay = pass.plan ? undefined : fights.holdBack(id);
+    if (delay) {
+      pass.wakeWithin(delay.ms);
+      return delay.reason;
+    }
+    const { written, blame } = await repair();
+    if (blame && typeof written !== 'string') fights.repaired(id, `${blame}, so it is put right less and less often`);
+    return written;
   }
 
   #poll(pass: Pass, reason: string): string {
@@ -156,50 +177,50 @@ export class ObjectWriter {
     return object;
   }
 
-  async #createMissing(pass: Pass, assignment: Assignment): Promise<Written> {
-    const fight = this.#objects.creationId(pass.primary, assignment.manifest.metadata);
-    const delay = this.#holdBack(pass, fight);
-    if (delay) return delay;
+  #createMissing(pass: Pass, assignment: Assignment): Promise<Written> {
     const { spec, cache } = this.#objects;
     const { metadata } = assignment.manifest;
-    // Where the name may well be taken, a read finds that out without a refused write on every retry.
-    if ((spec.adopt || cache.get(keyOf(metadata))) && (await pass.client.get(spec.kind, metadata)))
-      throw new StaleViewError(`${this.#objects.title(assignment.manifest)} exists already`);
-    const written = await this.#create(pass, assignment, this.#replaced.get(fight));
-    this.#replaced.delete(fight);
-    this.#objects.fights.repaired(fight, 'someone keeps deleting it, so it is made again less and less often');
-    return written;
+    return this.#inFight(pass, this.#objects.creationId(pass.primary, metadata), async () => {
+      // Where the name may well be taken, a read finds that out without a refused write on every retry.
+      if ((spec.adopt || cache.get(keyOf(metadata))) && (await pass.client.get(spec.kind, metadata)))
+        throw new StaleViewError(`${this.#objects.title(assignment.manifest)} exists already`);
+      return { written: await this.#create(pass, assignment), blame: 'someone keeps deleting it' };
+    });
   }
 
-  async #create(
-    pass: Pass,
-    { key, manifest, handedOver }: Assignment,
-    predecessor: AnyObject | undefined,
-  ): Promise<Written> {
-    const { spec, cache } = this.#objects;
-    const { namespace } = manifest.metadata;
+  async #create(pass: Pass, { key, manifest, handedOver }: Assignment): Promise<Written> {
+    const { spec, cache, tracking } = this.#objects;
+    const { name, namespace } = manifest.metadata;
     if (!cache.covers(namespace)) {
       throw new Error(`the operator does not watch namespace ${namespace}. Set "namespace: any" on the dependent`);
     }
     await this.#guard?.beforeCreate(pass, key, manifest.metadata);
-    const whole = withInitialValues(manifest, handedOver, predecessor);
+    const predecessor = this.recreator.predecessors(pass.primary)?.get(keyOf(manifest.metadata));
+    const scale = valueAt(manifest, replicas) === undefined ? predecessor?.scale : undefined;
+    const carried = scale === undefined ? handedOver : [...handedOver, { steps: replicas, initial: scale }];
+    const whole = withInitialValues(manifest, carried, predecessor?.object);
     // No stored object is at version 1, so this creates, or fails with a conflict if the name is taken.
-    const created = await pass.client.apply(spec.kind, {
+    let created = await pass.client.apply(spec.kind, {
       ...whole,
       metadata: { ...whole.metadata, resourceVersion: '1' },
     });
     this.#written(pass, undefined, created);
-    return pass.plan ? notYetCreated : this.#accept(pass, manifest, created);
+    if (pass.plan) return notYetCreated;
+    if (scale !== undefined) {
+      // With no other owner, the replicas would go back to their default in our next apply.
+      const scaler = pass.client.with({ fieldManager: `${tracking.manager}/scale` });
+      const metadata = { name, namespace, uid: created.metadata.uid };
+      created = this.#written(pass, created, await scaler.apply(spec.kind, { metadata, spec: { replicas: scale } }));
+    }
+    return this.#accept(pass, manifest, created);
   }
 
   async #update(pass: Pass, assignment: Assignment, current: AnyObject, update: ObjectUpdate): Promise<Written> {
-    const { manifest } = assignment;
+    const { manifest, handedOver } = assignment;
     const title = this.#objects.title(current);
     const plan = await update.plan();
-    if (plan.way === 'onlyAsNew') {
-      assertRecreatable(this.#objects.spec, title, plan);
-      return this.#recreate(pass, assignment, await update.live(), plan);
-    }
+    if (plan.way === 'onlyAsNew')
+      return this.#recreate(pass, assignment, { live: await update.live(), manifest, handedOver, plan });
     if (pass.plan) return this.#written(pass, current, plan.result);
     const updated = await update.carryOut(plan);
     if (plan.unchecked)
@@ -208,44 +229,22 @@ export class ObjectWriter {
       const message = `Removed ${plan.displaced.join(', ')} from ${title}, which someone else had set and desired() rules out`;
       announce(pass, { type: 'Warning', reason: 'DependentRepaired', message });
     }
+    if (plan.inherited.length > 0) {
+      const message = `${title} came with ${plan.inherited.slice(0, 10).join(', ')}, which desired() does not set. That is kept.`;
+      announce(pass, { type: 'Warning', reason: 'FieldsKept', message });
+    }
     return this.#accept(pass, manifest, updated);
   }
 
-  async #recreate(pass: Pass, assignment: Assignment, current: AnyObject, plan: OnlyAsNew): Promise<Written> {
-    const { manifest } = assignment;
-    const { spec, name } = this.#objects;
-    const fate = fateOfPods(current, manifest);
-    if (fate === 'stoppedFirst' && assignment.handedOver.some(({ steps }) => steps.at(-1) === 'f:replicas'))
-      throw new Error(
-        'a new selector needs its Pods stopped first. Take spec.replicas out of handOver() for that change',
-      );
-    if (pass.plan) {
-      const replacement = { ...current, ...manifest, status: current.status, metadata: current.metadata };
-      const change = plannedChange('recreate', name, [current, replacement], fate === 'adopted');
-      pass.plan.push({
-        ...change,
-        keeps: { adopted: 'Pods and claims', stoppedFirst: 'claims', collected: undefined }[fate],
-      });
-      return notYetCreated;
-    }
+  async #recreate(pass: Pass, assignment: Assignment, replacement: Replacement): Promise<Written> {
+    const change = this.recreator.check(replacement);
+    pass.plan?.push(change);
+    if (pass.plan) return notYetCreated;
     await pass.confirmPrimary();
     // Only what is ours can be deleted, so an object that is being adopted has to become ours first.
-    let ours = await this.#mark(pass, manifest, current);
-    const stop = fate === 'stoppedFirst' && stopPodsPatch(ours);
-    if (stop) ours = this.#written(pass, ours, await pass.client.patch(spec.kind, ours.metadata, stop));
-    const title = this.#objects.title(current);
-    if (stop) announce(pass, { reason: 'DependentRecreated', message: `Stopping the Pods of ${title}, to replace it` });
-    if (fate === 'stoppedFirst' && hasPods(ours)) return this.#poll(pass, 'its Pods are being stopped, to replace it');
-    await this.#guard?.keepOnly(pass, (_, recorded) => recorded !== current.metadata.uid);
-    const cause = plan.paths.length > 0 ? `${fixedFields(plan)} cannot change` : 'it cannot be updated';
-    const kept = { adopted: '. Its Pods and claims stay', stoppedFirst: '. Its claims stay', collected: '' }[fate];
-    announce(pass, { reason: 'DependentRecreated', message: `Replacing ${title}, since ${cause}${kept}` });
-    const remains = await this.#objects.discard(pass, ours, 'delete', fate === 'collected' ? undefined : 'Orphan');
-    if (remains && assignment.handedOver.length > 0)
-      this.#replaced.set(this.#objects.creationId(pass.primary, current.metadata), current);
-    return remains
-      ? this.#poll(pass, 'it is being deleted, to be made again')
-      : this.#create(pass, assignment, current);
+    const ours = await this.#mark(pass, replacement.manifest, replacement.live);
+    const obstacle = await this.recreator.remove(pass, replacement, ours);
+    return obstacle ? this.#poll(pass, obstacle) : this.#create(pass, assignment);
   }
 
   #written(pass: Pass, before: AnyObject | undefined, after: AnyObject): AnyObject {

@@ -35,6 +35,7 @@ export class OwnedObjects {
   readonly spec: KubernetesSpec;
   readonly tracking: Tracking;
   readonly cache: Cache;
+  readonly primaries: Cache;
   readonly formerOwners: FormerOwners;
   readonly fights: Fights = new Fights();
   readonly #index = new TermIndex();
@@ -49,6 +50,7 @@ export class OwnedObjects {
     this.spec = spec;
     this.tracking = tracking;
     this.cache = cache;
+    this.primaries = primaries;
     this.formerOwners = formerOwners;
     cache.onChange((change) => {
       const { key, after } = change;

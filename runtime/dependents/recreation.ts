@@ -5,9 +5,9 @@ import type { AnyObject } from '../api/object.js';
 import { matchesLabels, requirementsOf, type LabelSelector } from '../api/selector.js';
 import type { KubernetesSpec } from '../model/topology.js';
 import { dataIn } from './held-data.js';
-import { valueAt } from './field-set.js';
+import { fieldsOf, setAt, valueAt } from './field-set.js';
 import type { Complete } from './manifest.js';
-import { annotations } from './tracking.js';
+import { annotations, type Tracking } from './tracking.js';
 import type { OnlyAsNew } from './update-planner.js';
 
 /** The fields that cannot change, for a message. */
@@ -46,7 +46,10 @@ export function assertRecreatable(spec: KubernetesSpec, title: string, plan: Onl
  * - `stoppedFirst`: its selector would not find them, so they are stopped first. Their claims stay.
  * - `collected`: whatever the object owns is deleted with it.
  */
-export function fateOfPods(object: AnyObject, manifest: Complete): 'adopted' | 'stoppedFirst' | 'collected' {
+export type FateOfPods = 'adopted' | 'stoppedFirst' | 'collected';
+
+/** What would become of an object's Pods if a manifest took its place. */
+export function fateOfPods(object: AnyObject, manifest: Complete): FateOfPods {
   if (groupOf(object) !== 'apps' || object.kind !== 'StatefulSet') return 'collected';
   const labels = valueAt(object, ['f:spec', 'f:template', 'f:metadata', 'f:labels']) as Record<string, string>;
   // In the middle of a rollout some Pods have an older template's labels, and only the selector's are certain.
@@ -55,6 +58,25 @@ export function fateOfPods(object: AnyObject, manifest: Complete): 'adopted' | '
   const selector = field(manifest.spec, 'selector') as LabelSelector;
   const same = jsonEqual(selector, field(object.spec, 'selector'));
   return same || matchesLabels(requirementsOf(selector), certain) ? 'adopted' : 'stoppedFirst';
+}
+
+/** The replicas that someone else has scaled an object to, if the manifest leaves them open. A successor gets them too. */
+export function scaleOf(live: AnyObject, manifest: Complete, { managers }: Tracking): number | undefined {
+  const steps = ['f:spec', 'f:replicas'];
+  const others = live.metadata.managedFields?.filter(({ manager = '' }) => !managers.includes(manager)) ?? [];
+  const scaled = valueAt(manifest, steps) === undefined && setAt(fieldsOf(others), steps);
+  return scaled ? (valueAt(live, steps) as number | undefined) : undefined;
+}
+
+/** Throws if replicas that `desired()` does not know could be lost for good. Only memory holds them during a recreation. */
+export function assertScaleIsSafe(title: string, manifest: Complete, fate: FateOfPods): void {
+  const whenScaled = valueAt(manifest, ['f:spec', 'f:persistentVolumeClaimRetentionPolicy', 'f:whenScaled']);
+  if (fate === 'collected' || (fate === 'adopted' && whenScaled !== 'Delete')) return;
+  const risk = fate === 'adopted' ? 'a crash could scale it down and delete claims' : 'it has to be scaled down first';
+  throw new Error(
+    `${title} is not replaced while someone else sets its replicas, since ${risk}. ` +
+      'For this change, set spec.replicas in desired() and do not hand it over.',
+  );
 }
 
 /** The merge patch that stops a StatefulSet's Pods and keeps their claims, if it is not so already. */

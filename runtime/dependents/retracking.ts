@@ -25,7 +25,7 @@ export function trackingPatch(
   const have = metadata.ownerReferences?.find(ours);
   const want = wanted?.metadata.ownerReferences?.find(ours);
   const others = metadata.ownerReferences?.filter((owner) => !ours(owner)) ?? [];
-  const noted = [annotations.owner, annotations.key, ...(wanted ? [] : [annotations.hash])];
+  const noted = [annotations.owner, annotations.key, ...(wanted ? [] : [annotations.hash, annotations.primary])];
   const patch = {
     labels: changes(
       [...Object.values(labels), ...(wanted ? tracking.shardKeys : [])],

@@ -5,7 +5,7 @@ import type { ApiClient } from '../client/api-client.js';
 import { hasCode, isStale } from '../client/errors.js';
 import { finalizersWith } from './finalizers.js';
 import { isEmptyState, parseState, readState, stateData, stateKindOf, type StateContent } from './state-format.js';
-import { stateLabel, type StateStore } from './state-store.js';
+import { isStateOf, stateLabel, type StateStore } from './state-store.js';
 import { annotations, binding, boundOwner, controllerOf, inheritAnnotation } from './tracking.js';
 
 /** Half of what a ConfigMap can hold. */
@@ -172,8 +172,9 @@ export class StateDocument {
     if (!object) return this.#store.find(this.#primary, this.#client, true);
     const live = await this.#client.get(stateKindOf(object), object.metadata);
     if (!live) this.#store.options.cache.observeDeletion(object.metadata, object.metadata.uid);
-    const owners = [this.#primary.metadata.uid, boundOwner(object)?.uid];
-    return live && owners.includes(boundOwner(live)?.uid) ? live : undefined;
+    // One that is being inherited still names its former owner.
+    const same = live && (isStateOf(this.#primary, live) || boundOwner(live)?.uid === boundOwner(object)?.uid);
+    return same ? live : undefined;
   }
 
   async #write(): Promise<void> {

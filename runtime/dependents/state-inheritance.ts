@@ -1,3 +1,4 @@
+import { field } from '../api/json.js';
 import { describe } from '../api/kind.js';
 import { keyOf, parseKey, type AnyObject } from '../api/object.js';
 import { ignoreNotFound } from '../client/errors.js';
@@ -8,7 +9,7 @@ import type { FormerState } from './former-state.js';
 import type { Pass } from './pass.js';
 import { identityOf } from './restore.js';
 import { readState, recordsExternals, stateKindOf, type StateContent } from './state-format.js';
-import { holdsNothing, type StateStore } from './state-store.js';
+import { holdsNothing, isStateOf, type StateStore } from './state-store.js';
 import { annotations, boundOwner, controllerOf, inheritAnnotation, labels, readBinding } from './tracking.js';
 
 /** What inheritance works with. */
@@ -49,15 +50,15 @@ export class StateInheritance {
     const { store } = this.#options;
     const { uid, deletionTimestamp } = pass.primary.metadata;
     const own = await pass.state.object();
-    const others = store.under(keyOf(pass.primary.metadata)).filter((x) => boundOwner(x)?.uid !== uid);
+    const others = store.under(keyOf(pass.primary.metadata)).filter((x) => !isStateOf(pass.primary, x));
     if (own) return this.#keep(pass, own, others);
     if (others.length === 0 && store.stateless.has(uid)) return undefined;
     const awaited = !!pass.restore?.mayHaveHadState && !deletionTimestamp;
     let candidates = await this.#inheritable(pass, others);
     // An earlier reconcile may have inherited one and got no answer, which the cache has learnt only now.
-    if (store.under(keyOf(pass.primary.metadata)).some((x) => boundOwner(x)?.uid === uid)) pass.supersede();
-    if (candidates.length === 0 && awaited && pass.restore!.wait > 0) {
-      pass.wakeWithin(pass.restore!.wait);
+    if (store.under(keyOf(pass.primary.metadata)).some((x) => isStateOf(pass.primary, x))) pass.supersede();
+    if (candidates.length === 0 && awaited && pass.restore.wait > 0) {
+      pass.wakeWithin(pass.restore.wait);
       return { reason: 'Restoring', message: 'It was restored from a backup, and waits for its state to be restored' };
     }
     if (candidates.length === 0) candidates = await this.#search(pass);
@@ -88,10 +89,16 @@ export class StateInheritance {
       const message = `${found}. Both are kept. Delete the earlier one, or ${howToChoose} to use it.`;
       announce(pass, { type: 'Warning', reason: 'StateNotInherited', message });
     }
-    if (controllerOf(own) || own.metadata.deletionTimestamp) return;
+    const { store, formerState } = this.#options;
+    const before = identityOf(pass.primary, store.options.tracking)?.state;
+    // A move from another kind may have been cut short, and left the old object behind.
+    if (!pass.plan && ((before ?? own.kind) !== own.kind || pass.context.attempt > 0))
+      for (const old of await formerState.find(pass, false)) await this.#deleteMoved(pass, old);
+    const overwritten = boundOwner(own)?.uid !== pass.primary.metadata.uid;
+    if (!overwritten && (controllerOf(own) || own.metadata.deletionTimestamp)) return;
     // It has been restored, and its primary had never gone.
     await pass.confirmPrimary();
-    await pass.state.takeOver(own, readState(own));
+    await pass.state.takeOver(own, this.#asRestored(pass, own));
   }
 
   /** Whether state that arrived after its primary is plainly to be preferred to what that has stored meanwhile. */
@@ -112,7 +119,7 @@ export class StateInheritance {
       ...(await formerState.find(pass, restored)),
       ...(restored ? await formerState.list(pass, store.kind, true) : []),
     ].filter((object) => store.primaryKeyOf(object) === keyOf(pass.primary.metadata));
-    const own = found.find((object) => boundOwner(object)?.uid === pass.primary.metadata.uid);
+    const own = found.find((object) => isStateOf(pass.primary, object));
     return own ? [own] : this.#inheritable(pass, found);
   }
 
@@ -165,19 +172,12 @@ export class StateInheritance {
     const { store } = this.#options;
     const { uid, deletionTimestamp } = pass.primary.metadata;
     const own = boundOwner(object)?.uid === uid;
-    const content = own ? readState(object) : this.#asRestored(readState(object));
+    const content = own ? readState(object) : this.#asRestored(pass, object);
     // A namespace that is being deleted takes no new object, so a deleted primary uses its state where it is.
     const moves = object.kind !== store.kind.kind && !deletionTimestamp && !pass.plan;
     if (!deletionTimestamp) await pass.confirmPrimary();
     await pass.state.takeOver(moves ? undefined : object, content);
-    if (moves) {
-      await pass.client.delete(stateKindOf(object), object.metadata);
-      await setFinalizer(pass.client, stateKindOf(object), object, store.options.tracking, false).catch(ignoreNotFound);
-      announce(pass, {
-        reason: 'StateMoved',
-        message: `Moved the state in ${titleOf(object)} to a ${store.kind.kind}`,
-      });
-    }
+    if (moves) await this.#deleteMoved(pass, object);
     if (own) return;
     pass.plan?.push({
       action: 'update',
@@ -188,11 +188,27 @@ export class StateInheritance {
     announce(pass, { reason: 'StateInherited', message: `Inherited the state in ${titleOf(object)}` });
   }
 
-  /** Marks the records of `onLost` dependents: what is missing now was left out of a backup, and deleted by nobody. */
-  #asRestored(content: StateContent): StateContent {
-    for (const name of this.#options.guarded) {
-      const records = content.records.get(name);
-      for (const [key, record] of records ?? []) records!.set(key, { ...record, restored: true });
+  async #deleteMoved(pass: Pass, object: AnyObject): Promise<void> {
+    const { kind, options } = this.#options.store;
+    await pass.client.delete(stateKindOf(object), object.metadata);
+    await setFinalizer(pass.client, stateKindOf(object), object, options.tracking, false).catch(ignoreNotFound);
+    announce(pass, { reason: 'StateMoved', message: `Moved the state in ${titleOf(object)} to a ${kind.kind}` });
+  }
+
+  /**
+   * The content of restored state, with the records of `onLost` dependents marked: what is missing now was left out of
+   * a backup, and deleted by nobody. In a copy they follow the primary to its namespace, or else are the original's.
+   */
+  #asRestored({ primary }: Pass, object: AnyObject): StateContent {
+    const content = readState(object);
+    const [from, to] = [parseKey(readBinding(object)!.owner).namespace, primary.metadata.namespace];
+    for (const records of this.#options.guarded.flatMap((name) => content.records.get(name) ?? [])) {
+      for (const [key, record] of records) {
+        const stays = from === to || 'idempotencyKey' in record;
+        if (stays || field(record, 'namespace') === from)
+          records.set(key, { ...record, ...(!stays && { namespace: to }), restored: true });
+        else records.delete(key);
+      }
     }
     return content;
   }

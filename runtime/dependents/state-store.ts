@@ -79,7 +79,7 @@ export class StateStore {
   /** A primary's state object. The server is asked if `live` is set, or if it may have one that the cache lacks. */
   async find(primary: AnyObject, client: ApiClient, live: boolean): Promise<AnyObject | undefined> {
     const { uid } = primary.metadata;
-    const owned = (object: AnyObject | undefined): boolean => !!object && boundOwner(object)?.uid === uid;
+    const owned = (object: AnyObject | undefined): boolean => !!object && isStateOf(primary, object);
     const cached = this.under(keyOf(primary.metadata)).find(owned);
     if (!live && (cached || this.stateless.has(uid))) return cached;
     for (const key of cached ? [cached.metadata] : this.#placesOf(primary)) {
@@ -122,7 +122,7 @@ export class StateStore {
   /** Whether a primary uses a state object, or may be about to inherit it. */
   #isNeeded(object: AnyObject, primary: AnyObject | undefined): boolean {
     if (!primary) return false;
-    const own = boundOwner(object)?.uid === primary.metadata.uid;
+    const own = isStateOf(primary, object);
     if (!own && controllerOf(object)) return false;
     if (primary.metadata.deletionTimestamp) return this.options.tracking.holds(primary);
     return own || !object.metadata.deletionTimestamp;
@@ -139,6 +139,13 @@ export class StateStore {
     // State that has no owner reference is for the primary to inherit or repair, and may be what it waits for.
     if (!controllerOf(object) || (after && !own && tracking.holds(after))) visit(primaryKey);
   }
+}
+
+/** Whether a state object is this primary's. Applying a backup over it brings back an earlier uid in its annotation. */
+export function isStateOf({ metadata: { uid } }: AnyObject, object: AnyObject): boolean {
+  if (controllerOf(object)?.uid !== uid) return boundOwner(object)?.uid === uid;
+  const recorded = readBinding(object);
+  return !!recorded && parseKey(recorded.object).name === object.metadata.name;
 }
 
 /** Whether a state object is known to be empty. One that cannot be read may still be repaired by hand. */

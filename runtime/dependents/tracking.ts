@@ -14,7 +14,12 @@ export const labels = {
 } as const;
 
 /** The annotations that the runtime puts on what it makes. */
-export const annotations = { owner: 'crdsmith/owner', key: 'crdsmith/key', hash: 'crdsmith/hash' } as const;
+export const annotations = {
+  owner: 'crdsmith/owner',
+  key: 'crdsmith/key',
+  hash: 'crdsmith/hash',
+  primary: 'crdsmith/primary',
+} as const;
 
 /** The annotation with which a person chooses the state object that a primary is to inherit. */
 export const inheritAnnotation = 'crdsmith/inherit';
@@ -53,6 +58,12 @@ export function readBinding({ metadata }: AnyObject): { uid: string; owner: stri
 export function boundOwner(object: AnyObject): Owner | undefined {
   const recorded = readBinding(object);
   return recorded?.object === keyOf(object.metadata) ? { key: recorded.owner, uid: recorded.uid } : undefined;
+}
+
+/** Whether an object is bound to a primary under another key, as the original of a restored copy is. */
+export function isBoundElsewhere(object: AnyObject, primary: AnyObject): boolean {
+  const owner = boundOwner(object);
+  return !!owner && owner.key !== keyOf(primary.metadata);
 }
 
 /** The annotation that binds an object to its owner. A copy under another name or namespace is not bound by it. */

@@ -32,6 +32,8 @@ export interface InPlace {
   readonly result: AnyObject;
   /** The paths of what others had added, and that has to go. */
   readonly displaced: readonly string[];
+  /** For an object that is being taken over, the paths of what it has beyond a fresh creation, and keeps. */
+  readonly inherited: readonly string[];
   /** Why it could not be compared with a fresh creation, if so. */
   readonly unchecked?: ApiError | undefined;
 }
@@ -111,6 +113,7 @@ export class UpdatePlanner {
       patch,
       result: needed ? final : (applied as AnyObject),
       displaced,
+      inherited: await this.#inherited(),
       unchecked: this.#unchecked,
     };
   }
@@ -261,6 +264,17 @@ export class UpdatePlanner {
       fresh: fresh && !(fresh instanceof ApiError) ? contentOf(fresh) : undefined,
     };
     return entriesAfterTakeOver(live, entries, tracking, first ? made : undefined);
+  }
+
+  /** Nothing tells whether an older `desired()` set these before a backup, or someone else did. */
+  async #inherited(): Promise<string[]> {
+    const { current, tracking, dryRuns } = this.#request;
+    const fresh = isFirstApply(current, tracking) ? await dryRuns.fresh() : undefined;
+    if (!fresh || fresh instanceof ApiError) return [];
+    return this.#surplus
+      .filter((part) => part.keys[0] !== 'metadata' && !isAllocated(part.keys) && !this.#removed.includes(part))
+      .filter((part) => this.#originOf(part) === 'foreign' && !isAlike(part.value, valueAt(fresh, part.steps)))
+      .map(pathOf);
   }
 
   /** Names the fields behind a refusal, which may name no more than `spec`. */

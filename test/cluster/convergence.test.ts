@@ -1,5 +1,5 @@
 import { ConfigMap, Deployment, PersistentVolumeClaim, Pod, Secret, Service } from 'crdsmith/kinds';
-import { eventually } from 'crdsmith/testing';
+import { eventually, type ProxiedRequest } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import type { Primary } from './setup/define.js';
 import { nothingHappens, test, type Scene } from './setup/scene.js';
@@ -74,6 +74,11 @@ describe.concurrent('a fight', () => {
       'a field',
       'field manager "crdsmith-test" keeps changing data.a',
       (t: Scene) => t.patch(ConfigMap, 'w-it', { data: { a: '2' } }),
+    ],
+    [
+      'our annotations too',
+      'someone keeps removing its owner, labels or annotations',
+      (t: Scene) => t.patch(ConfigMap, 'w-it', { metadata: { annotations: null }, data: { a: '2' } }),
     ],
     ['the object', 'someone keeps deleting it', (t: Scene) => t.delete(ConfigMap, 'w-it')],
   ] as const)('over %s slows down, shows in Ready, and is won once the other stops', async ([, words, undo], { t }) => {
@@ -162,6 +167,18 @@ describe.concurrent('a change of desired()', () => {
     },
   );
 
+  test('that is withdrawn after half of its update has landed is undone', async ({ t }) => {
+    const operator = await start(t, 'Deployment', { spec: workload() });
+    const heal = t.proxy.refuse(500, ({ write, path }) => write && /deployments.*force=/.test(path));
+    await t.edit(object({ spec: { ...workload(), strategy: { type: 'Recreate' } } }));
+    await t.says('refused by the fault proxy');
+    await t.edit(object({ spec: workload() }));
+    await eventually(async () => expect((await t.status())?.observedGeneration).toBe(3));
+    heal();
+    await operator.settled();
+    expect((await deployment(t)).strategy.type).toBe('RollingUpdate');
+  });
+
   test('leaves a field that someone has asked to share', async ({ t }) => {
     const operator = await start(t, 'ConfigMap', { data: { a: '1', b: '2' } });
     await t.cluster.admin.apply(ConfigMap, { metadata: t.key('w-it'), data: { b: '2' } });
@@ -232,14 +249,19 @@ describe.concurrent('a change of desired()', () => {
     await t.delete(Widget, 'w');
   });
 
-  test('recreates an immutable Secret with the password that it had', async ({ t }) => {
+  test('recreates an immutable Secret with the password that it had, although the creation fails at first', async ({
+    t,
+  }) => {
     const desired = async ({ spec }: Primary, _: object, { current }: Loose) => ({
       immutable: true,
       data: { password: (await current())?.data.password ?? btoa(String(Math.random())), host: btoa(spec.value!) },
     });
     const operator = await start(t, 'Secret', {}, { update: 'recreate', desired });
     const { password } = (await t.get(Secret, 'w-it'))!.data!;
-    await t.edit({ value: 'db' });
+    const creations = ({ write, body }: ProxiedRequest) => write && body.includes('"resourceVersion":"1"');
+    const heal = t.proxy.refuse(500, creations);
+    await t.edit({ value: 'db' }).then(() => t.says(/Cannot apply Secret.*500/));
+    heal();
     await operator.settled();
     expect((await t.get(Secret, 'w-it'))?.data).toEqual({ password, host: btoa('db') });
   });

@@ -195,6 +195,28 @@ describe.concurrent('a restore', () => {
     expect(owners).toEqual(['w', 'w', 'w']);
   });
 
+  test('that is applied once more, over what it had restored, changes nothing', async ({ t }) => {
+    const outside = new Outside();
+    const { operator, backup, had, has } = await loseCluster(t, database(outside));
+    await t.cluster.restore(backup);
+    await operator.start().then(() => operator.settled());
+    for (const { kind, object } of backup) {
+      const { name, labels, annotations } = object.metadata;
+      await t.patch(kind, name, { metadata: { labels, annotations }, data: object.data });
+    }
+    await operator.settled().then(() => ready(t));
+    expect(await has()).toEqual(had);
+    expect(outside.calls).toEqual(['create']);
+    expect(await t.writesWhenIdle(operator)).toEqual([]);
+  });
+
+  test('under a newer desired() names the fields that it keeps', async ({ t }) => {
+    const sketch = (data: object) => ({ dependents: { map: { kind: 'ConfigMap', desired: () => ({ data }) } } });
+    const { backup } = await loseCluster(t, sketch({ a: '1', old: '2' }));
+    await t.cluster.restore(backup);
+    expect(await t.announces(await t.start(sketch({ a: '1' })), 'FieldsKept')).toContain('came with data.old,');
+  });
+
   test('takes back the onLost Pod of a blocked node', async ({ t }) => {
     await t.create(ConfigMap, 'settings');
     const { operator, backup } = await loseCluster(t, {
@@ -288,6 +310,23 @@ describe.concurrent('a new primary of the same name', () => {
     await t.vanishes(ClusterRole, t.namespace);
   });
 
+  test('finds a generated name after an orphan deletion although desired() has changed', async ({ t, skip }) => {
+    needsGarbageCollector(skip);
+    const token = madeOnce({}, { generateName: 'token-' });
+    const desired = async (...args: Parameters<typeof token.desired>) => ({
+      ...(await token.desired(...args)),
+      ...args[0].spec,
+    });
+    await t.widget();
+    const operator = await t.start({ dependents: { token: { ...token, desired } } });
+    await operator.settled();
+    const had = await passwords(t);
+    await t.cluster.client.delete(Widget, t.key('w'), { propagationPolicy: 'Orphan' });
+    await t.vanishes(Widget, 'w').then(() => t.widget('w', { immutable: false }));
+    await operator.settled().then(() => ready(t));
+    expect(await passwords(t)).toEqual(had);
+  });
+
   test('inherits nothing after an ordinary deletion, even of state that lingers', async ({ t }) => {
     await t.widget();
     const operator = await t.start({ state: 'configMap', reconcile: keepId });
@@ -345,6 +384,24 @@ describe.concurrent('a restore into another namespace', () => {
     await t.vanishes(Namespace, copy.namespace);
     expect(outside.calls).toEqual(['create']);
     expect(cleaned.filter(Boolean)).toEqual([]);
+  });
+
+  test("becomes ready with its own onLost Pod, and its own object beside the original's generated one", async ({
+    t,
+  }) => {
+    const copy = await Scene.on(t.cluster);
+    const role = { kind: 'ClusterRole', desired: () => ({ metadata: { generateName: `${t.namespace}-` } }) };
+    await t.widget();
+    const operator = await t.start(
+      { dependents: { runner: runner('report'), role } },
+      { namespaces: [t.namespace, copy.namespace] },
+    );
+    await operator.settled();
+    await t.cluster.restore(await t.cluster.backup(t.namespace), { namespace: copy.namespace, order: 'ownersLast' });
+    await eventually(async () => expect((await copy.get(Pod, 'w-runner'))?.metadata.ownerReferences).toHaveLength(1));
+    await copy.cluster.markReady(copy.namespace).then(() => ready(copy));
+    await copy.cluster.client.delete(Pod, copy.key('w-runner'), { gracePeriodSeconds: 0 });
+    await copy.says(`${copy.namespace}/w-runner was deleted`);
   });
 
   test('starts afresh, with the copied password, when its state is deleted', async ({ t }) => {
@@ -414,6 +471,25 @@ describe.concurrent('changing where state is kept', () => {
     expect(outside.calls).toEqual(['create']);
     expect(await t.names<unknown>(state === 'secret' ? Secret : ConfigMap)).toEqual([]);
     await t.announces(operator, 'StateMoved');
+  });
+
+  test('a move whose last step fails leaves no ConfigMap behind', async ({ t }) => {
+    await t.widget();
+    await run(t, { state: 'configMap', reconcile: keepId });
+    const heal = t.proxy.refuse(500, ({ method }) => method === 'DELETE');
+    const operator = await t.start({ state: 'secret', reconcile: keepId });
+    await t.says('refused by the fault proxy').then(() => operator.crash());
+    heal();
+    await operator.start().then(() => operator.settled());
+    expect(await t.names(ConfigMap)).toEqual([]);
+  });
+
+  test('state that is restored under a version without any loses its finalizer with its primary', async ({ t }) => {
+    const { backup } = await loseCluster(t, { state: 'configMap', reconcile: keepId, onCleanup: () => undefined });
+    await t.cluster.restore(backup);
+    await t.start({ formerState: 'configMap' });
+    await t.delete(Widget, 'w').then(() => t.vanishes(Widget, 'w'));
+    expect(await finalizersOfState(t)).toEqual([undefined]);
   });
 
   test('state that may no longer be read is reported, and not taken for empty', async ({ t }) => {

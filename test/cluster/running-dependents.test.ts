@@ -43,7 +43,7 @@ async function quota(t: Scene, hard: Record<string, string>): Promise<void> {
 }
 
 describe.concurrent('replacing a StatefulSet', () => {
-  const set = (storage: string, labels: object = podLabels) =>
+  const set = (storage: string, labels: object = podLabels, more: object = {}) =>
     object({
       spec: {
         ...workload({}, { volumeMounts: [{ name: 'data', mountPath: '/data' }] }, labels),
@@ -56,39 +56,62 @@ describe.concurrent('replacing a StatefulSet', () => {
             spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage } } },
           },
         ],
+        ...more,
       },
     });
   const uids = async (t: Scene, kind: typeof Pod | typeof PersistentVolumeClaim) =>
     (await cluster.admin.list(kind, t)).flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.uid));
 
-  test('for a larger volume keeps its Pods, claims and handed-over replicas, as the plan said', async ({ t }) => {
-    const sketch = mirror('StatefulSet', { update: 'recreate', handOver: () => ['spec.replicas'] });
-    await t.widget('w', set('1Gi'));
-    const operator = await t.start(sketch);
-    await ready(t).then(() => t.patch(StatefulSet, 'w-it', { spec: { replicas: 3 } }));
-    await operator.settled().then(() => operator.stop());
-    const [pods, claims] = [await uids(t, Pod), await uids(t, PersistentVolumeClaim)];
-    expect(claims).toHaveLength(3);
+  const retained = { persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } };
 
-    await t.edit(set('2Gi'));
-    const options = { kubeconfig: cluster.kubeconfig, namespaces: [t.namespace], logLevel: 'silent' } as const;
-    expect(planText(await plan(define(t.namespace, { Main: sketch }), options))).toContain(
-      '(it), and keeps its Pods and claims',
-    );
-    await operator.start().then(() => ready(t));
-    const replaced = (await t.get(StatefulSet, 'w-it'))!;
-    expect(replaced.spec).toMatchObject({
-      replicas: 3,
-      volumeClaimTemplates: [{ spec: { resources: { requests: { storage: '2Gi' } } } }],
-    });
-    expect(await uids(t, Pod)).toEqual(pods);
+  test.for([
+    ['handed over', { handOver: () => ['spec.replicas'] }, retained],
+    ['left open', {}, { ...retained, replicas: undefined }],
+  ] as const)(
+    'for a larger volume keeps its Pods, claims and %s replicas, as the plan said',
+    async ([, code, more], { t }) => {
+      const sketch = mirror('StatefulSet', { update: 'recreate', ...code });
+      await t.widget('w', set('1Gi', podLabels, more));
+      const operator = await t.start(sketch);
+      await ready(t).then(() => t.patch(StatefulSet, 'w-it', { spec: { replicas: 3 } }));
+      await operator.settled().then(() => operator.stop());
+      const [pods, claims] = [await uids(t, Pod), await uids(t, PersistentVolumeClaim)];
+      expect(claims).toHaveLength(3);
+
+      await t.edit(set('2Gi', podLabels, more));
+      const options = { kubeconfig: cluster.kubeconfig, namespaces: [t.namespace], logLevel: 'silent' } as const;
+      expect(planText(await plan(define(t.namespace, { Main: sketch }), options))).toContain(
+        '(it), and keeps its Pods and claims',
+      );
+      await operator.start().then(() => ready(t));
+      const replaced = (await t.get(StatefulSet, 'w-it'))!;
+      expect(replaced.spec).toMatchObject({
+        replicas: 3,
+        volumeClaimTemplates: [{ spec: { resources: { requests: { storage: '2Gi' } } } }],
+      });
+      expect(await uids(t, Pod)).toEqual(pods);
+      expect(await uids(t, PersistentVolumeClaim)).toEqual(claims);
+      for (const { metadata } of await cluster.admin.list(Pod, t))
+        expect(metadata.ownerReferences).toMatchObject([{ uid: replaced.metadata.uid }]);
+      expect(await t.announces(operator, 'DependentRecreated')).toMatch(
+        /storage cannot change. Its Pods and claims stay/,
+      );
+      expect(await t.writesWhenIdle(operator)).toEqual([]);
+      await t.edit(set('2Gi', podLabels, { ...more, revisionHistoryLimit: 3 })).then(() => ready(t));
+      expect((await t.get(StatefulSet, 'w-it'))?.spec?.replicas).toBe(3);
+    },
+  );
+
+  test("whose claims go with its replicas waits until desired() sets someone else's replicas", async ({ t }) => {
+    await t.widget('w', set('1Gi', podLabels, { replicas: undefined }));
+    await t.start(mirror('StatefulSet', { update: 'recreate' }));
+    await ready(t).then(() => t.patch(StatefulSet, 'w-it', { spec: { replicas: 2 } }));
+    await t.edit(set('2Gi', podLabels, { replicas: undefined }));
+    await t.says('set spec.replicas in desired()');
+    await eventually(async () => expect(await uids(t, PersistentVolumeClaim)).toHaveLength(2));
+    const claims = await uids(t, PersistentVolumeClaim);
+    await t.edit(set('2Gi')).then(() => ready(t));
     expect(await uids(t, PersistentVolumeClaim)).toEqual(claims);
-    for (const { metadata } of await cluster.admin.list(Pod, t))
-      expect(metadata.ownerReferences).toMatchObject([{ uid: replaced.metadata.uid }]);
-    expect(await t.announces(operator, 'DependentRecreated')).toMatch(
-      /storage cannot change. Its Pods and claims stay/,
-    );
-    expect(await t.writesWhenIdle(operator)).toEqual([]);
   });
 
   test('for a selector that its Pods do not match replaces those, and keeps the claims', async ({ t }) => {
@@ -167,3 +190,20 @@ test.concurrent.for(['report', 'deletePrimary'])(
     expect(t.writesTo('jobs')).toEqual(['PATCH w-migrate']);
   },
 );
+
+test.concurrent('a Job that its TTL has removed runs again for a new spec under update: recreate', async ({ t }) => {
+  const job = (image: string) =>
+    object({
+      spec: {
+        ttlSecondsAfterFinished: 0,
+        template: { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image }] } },
+      },
+    });
+  await t.widget('w', job('migrate:1'));
+  const operator = await t.start(mirror('Job', { onLost: 'report', update: 'recreate' }));
+  await ready(t).then(() => t.vanishes(Job, 'w-it'));
+  await t.edit(job('migrate:2')).then(() => ready(t));
+  await t.vanishes(Job, 'w-it');
+  expect(await t.writesWhenIdle(operator)).toEqual([]);
+  expect(t.writesTo('jobs')).toEqual(['PATCH w-it', 'PATCH w-it']);
+});
