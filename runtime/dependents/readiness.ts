@@ -58,10 +58,8 @@ function stalled(progress: string | undefined, { spec }: Workload): string | und
   return manual ? `${progress}, and with OnDelete the old Pods have to be deleted` : progress;
 }
 
-/** It is judged only once its controller has reported on it, since a test cluster may have none. */
 function replicaSet(workload: Workload): Readiness {
   const { spec, status, observed } = workload;
-  if (status.observedGeneration === undefined) return true;
   if (!observed) return unobserved;
   return surplus(workload) ?? count(status.availableReplicas, spec.replicas ?? 1, 'replicas are available') ?? true;
 }

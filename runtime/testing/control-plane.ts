@@ -13,6 +13,7 @@ const basicControllers = ['garbage-collector', 'namespace', 'clusterrole-aggrega
 const workloadControllers = [
   'deployment',
   'replicaset',
+  'replicationcontroller',
   'statefulset',
   'daemonset',
   'job',

@@ -4,7 +4,7 @@ import type { AnyObject } from '../api/object.js';
 import type { ApiClient } from '../client/api-client.js';
 import { isStale } from '../client/errors.js';
 import { readinessOf } from '../dependents/readiness.js';
-import { DaemonSet, Deployment, Job, Pod, StatefulSet } from '../kinds/index.js';
+import { DaemonSet, Deployment, Job, Pod, ReplicaSet, ReplicationController, StatefulSet } from '../kinds/index.js';
 
 const condition = (type: string): Fields => ({ type, status: 'True', lastTransitionTime: new Date().toISOString() });
 
@@ -30,6 +30,8 @@ function reportedReady({ metadata: { generation: observedGeneration } }: AnyObje
 const statuses = new Map<AnyKind, (object: AnyObject) => Fields>([
   [Deployment, (object) => ({ ...replicated(object), conditions: [condition('Available')] })],
   [StatefulSet, replicated],
+  [ReplicaSet, replicated],
+  [ReplicationController, replicated],
   [DaemonSet, ({ metadata }) => ({ observedGeneration: metadata.generation })],
   [Pod, () => ({ phase: 'Running', conditions: [condition('Ready')] })],
   [

@@ -10,6 +10,7 @@ import {
   PersistentVolumeClaim,
   Pod,
   ReplicaSet,
+  ReplicationController,
   ResourceQuota,
   StatefulSet,
 } from '../kinds/index.js';
@@ -32,7 +33,7 @@ interface Workload extends AnyObject {
   };
 }
 
-const workloadKinds: readonly AnyKind[] = [Deployment, ReplicaSet, StatefulSet, DaemonSet, Job];
+const workloadKinds: readonly AnyKind[] = [Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet, Job];
 
 /** How long nothing may have changed before a rollout that is held up counts as having got as far as it can. */
 const quietPeriod = 1000;
@@ -55,7 +56,7 @@ function isFinished({ kind, spec, status }: Workload, pods: readonly Live<Pod>[]
   if (kind === 'Job')
     return !!status.conditions?.some((x) => x.status === 'True' && ['Complete', 'Failed'].includes(x.type));
   const wanted = spec.replicas ?? status.desiredNumberScheduled ?? 0;
-  const rolls = kind !== 'ReplicaSet' && spec.updateStrategy?.type !== 'OnDelete';
+  const rolls = !kind.startsWith('Replica') && spec.updateStrategy?.type !== 'OnDelete';
   const updated = status.updatedReplicas ?? status.updatedNumberScheduled ?? 0;
   return (
     pods.filter((pod) => !hasEnded(pod)).length === wanted &&

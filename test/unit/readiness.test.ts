@@ -40,6 +40,7 @@ test.for<[type: string, status: object | undefined, expected: unknown, spec?: ob
   ],
   ['apps/v1 DaemonSet', { ...daemons, updatedNumberScheduled: 1 }, `1 of 3 Pods are updated${byHand}`, onDelete],
   ['apps/v1 ReplicaSet', rolled, true],
+  ['apps/v1 ReplicaSet', {}, 'its latest change has not been acted on yet'],
   ['apps/v1 ReplicaSet', { ...rolled, availableReplicas: 1 }, '1 of 2 replicas are available'],
   ['v1 ReplicationController', { ...rolled, observedGeneration: 1 }, unobserved],
   ['v1 Pod', { phase: 'Running', observedGeneration: 1, ...condition('Ready') }, unobserved],
