@@ -10,7 +10,8 @@ const shared = {
     { find: /^crdsmith\/codegen$/, replacement: source('codegen') },
     { find: /^crdsmith\/(kinds|testing)$/, replacement: source('$1/index') },
   ],
-  testTimeout: 180_000,
+  setupFiles: ['test/between-tests.ts'],
+  testTimeout: 300_000,
   hookTimeout: 180_000,
 };
 

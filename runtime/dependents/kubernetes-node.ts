@@ -123,8 +123,7 @@ export class KubernetesNode implements DependentNode {
       if (loss && this.spec.onLost === 'deletePrimary') return loss;
       const restored = this.#guard && (await this.#guard.findRestored(pass));
       const manifests = this.#complete(pass, wanted, known, findings, restored);
-      // What cannot simply be made again may still be on its way from the backup that the primary came from.
-      const awaited = !!pass.restore?.wait && (keepsData || !!this.#guard);
+      const irreplaceable = keepsData || !!this.#guard;
       const members = new Map<string, Member>();
       const errors: unknown[] = [];
       let stale = false;
@@ -134,7 +133,15 @@ export class KubernetesNode implements DependentNode {
         const current = known.get(id) ?? findings.get(id)?.object;
         try {
           const ownership = current && (findings.get(id)?.ownership ?? ownershipOfOwned(this.objects, current));
-          const assignment = { key, desired: wanted.get(key)!, manifest, handedOver, current, ownership, awaited };
+          const assignment = {
+            key,
+            desired: wanted.get(key)!,
+            manifest,
+            handedOver,
+            current,
+            ownership,
+            irreplaceable,
+          };
           members.set(key, await this.#converge(pass, assignment));
           if (!pass.plan) findings.delete(id);
         } catch (error) {

@@ -10,7 +10,7 @@ import type { OwnedObjects } from './owned-objects.js';
 import type { Pass } from './pass.js';
 import { contentOf, merged, surplusOf, without } from './surplus.js';
 import { annotations } from './tracking.js';
-import { UpdatePlanner, type InPlace, type OnlyAsNew } from './update-planner.js';
+import { planUpdate, type InPlace, type OnlyAsNew } from './update-planner.js';
 
 const tries = 5;
 
@@ -68,20 +68,20 @@ export class ObjectUpdate {
     const asCreated = merged(desired, asked, shape) as Fields;
     const manifest = { ...this.#manifest, ...asCreated, metadata: this.#manifest.metadata };
     const dryRuns = new DryRuns(this.#pass.client, this.#objects.spec.kind, manifest, this.#current);
-    if (!plan.refusal || (await dryRuns.applied()) instanceof ApiError) return plan;
+    if (!plan.refusal || (await dryRuns.applied()) instanceof ApiError) return { ...plan, asCreated };
     [this.#manifest, this.dryRuns] = [manifest, dryRuns];
     return this.#plan();
   }
 
   #plan(): Promise<InPlace | OnlyAsNew> {
-    return new UpdatePlanner({
+    return planUpdate({
       manifest: this.#manifest,
       current: this.#current,
       live: () => this.live(),
       dryRuns: this.dryRuns,
       tracking: this.#objects.tracking,
       handedOver: this.#handedOver.map(({ steps }) => steps),
-    }).plan();
+    });
   }
 
   async carryOut({ patch }: InPlace): Promise<AnyObject> {

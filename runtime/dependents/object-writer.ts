@@ -31,8 +31,8 @@ export interface Assignment {
   /** The object that has its name now, as far as is known, and whose that is. */
   readonly current: AnyObject | undefined;
   readonly ownership: Ownership | undefined;
-  /** Whether a missing object may yet be restored from a backup, and so must not be made now. */
-  readonly awaited: boolean;
+  /** Whether it cannot simply be made again, so that a restored primary waits for it to be restored too. */
+  readonly irreplaceable: boolean;
 }
 
 /** The object as it should be, or why that has to wait. */
@@ -66,7 +66,8 @@ export class ObjectWriter {
   }
 
   async write(pass: Pass, assignment: Assignment): Promise<Written> {
-    const { key, manifest, current, ownership, awaited } = assignment;
+    const { key, manifest, current, ownership, irreplaceable } = assignment;
+    const awaited = irreplaceable && !!pass.restore?.wait;
     if (!current || !ownership) return awaited ? this.#await(pass, manifest) : this.#createMissing(pass, assignment);
     if (ownership.state === 'foreign') throw new Error(ownership.reason);
     if (ownership.state === 'leaving') return this.#poll(pass, ownership.reason);
@@ -184,7 +185,13 @@ export class ObjectWriter {
       // Where the name may well be taken, a read finds that out without a refused write on every retry.
       if ((spec.adopt || cache.get(keyOf(metadata))) && (await pass.client.get(spec.kind, metadata)))
         throw new StaleViewError(`${this.#objects.title(assignment.manifest)} exists already`);
-      return { written: await this.#create(pass, assignment), blame: 'someone keeps deleting it' };
+      const written = await this.#create(pass, assignment);
+      // Once the spec has been edited, a missing object may as well be one that is newly wanted.
+      if (assignment.irreplaceable && pass.restore && (pass.primary.metadata.generation ?? 1) === 1) {
+        const message = `${this.#objects.title(assignment.manifest)} was not restored with its primary, and has been made anew`;
+        announce(pass, { type: 'Warning', reason: 'DependentNotRestored', message });
+      }
+      return { written, blame: 'someone keeps deleting it' };
     });
   }
 
@@ -221,7 +228,11 @@ export class ObjectWriter {
     const plan = await update.plan();
     if (plan.way === 'onlyAsNew')
       return this.#recreate(pass, assignment, { live: await update.live(), manifest, handedOver, plan });
-    if (pass.plan) return this.#written(pass, current, plan.result);
+    const inherited = plan.inherited.slice(0, 10).join(', ') || undefined;
+    if (pass.plan) {
+      pass.plan.push({ ...plannedChange('update', this.#objects.name, [current, plan.result]), keeps: inherited });
+      return plan.result;
+    }
     const updated = await update.carryOut(plan);
     if (plan.unchecked)
       pass.context.log.info(`${title} was not compared with a fresh creation: ${messageOf(plan.unchecked)}`);
@@ -229,8 +240,8 @@ export class ObjectWriter {
       const message = `Removed ${plan.displaced.join(', ')} from ${title}, which someone else had set and desired() rules out`;
       announce(pass, { type: 'Warning', reason: 'DependentRepaired', message });
     }
-    if (plan.inherited.length > 0) {
-      const message = `${title} came with ${plan.inherited.slice(0, 10).join(', ')}, which desired() does not set. That is kept.`;
+    if (inherited) {
+      const message = `${title} came with ${inherited}, which desired() does not set. That is kept.`;
       announce(pass, { type: 'Warning', reason: 'FieldsKept', message });
     }
     return this.#accept(pass, manifest, updated);

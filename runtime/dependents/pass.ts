@@ -16,7 +16,7 @@ export interface PlannedChange {
   readonly object: string;
   readonly fields: readonly FieldChange[];
   readonly restartsPods?: boolean;
-  /** What outlives a recreation, such as `Pods and claims`. */
+  /** What outlives a recreation, such as `Pods and claims`, or what an adopted object has beyond what is desired. */
   readonly keeps?: string | undefined;
   /** What a write through `context.client` would have stored. The plan compares it with the live object. */
   readonly byClient?: { readonly kind: AnyKind; readonly object: AnyObject } | undefined;

@@ -73,7 +73,7 @@ export class Recreator {
     const isHandedOver = handedOver.some(({ steps }) => steps.join() === 'f:spec,f:replicas');
     if (isHandedOver || scaleOf(live, manifest, tracking) !== undefined)
       assertScaleIsSafe(this.#objects.title(live), manifest, fate);
-    const successor = { ...live, ...manifest, status: live.status, metadata: live.metadata };
+    const successor = { ...live, ...manifest, ...plan.asCreated, status: live.status, metadata: live.metadata };
     return { ...plannedChange('recreate', name, [live, successor], fate === 'adopted'), keeps: kept[fate] };
   }
 

@@ -54,6 +54,16 @@ describe.concurrent('a difference that no apply can remove', () => {
     expect(t.writesTo('deployments')).toHaveLength(2);
   });
 
+  test('made by a webhook that fills in a password is kept through an update', async ({ t, onTestFinished }) => {
+    await mutatingWebhook(t, onTestFinished, ({ kind, metadata, data }, operation) => {
+      if (kind === 'Secret' && operation === 'CREATE' && metadata.name === 'w-it') data.password = btoa('generated');
+    });
+    const operator = await start(t, 'Secret', { stringData: { user: 'a' } });
+    await t.edit(object({ stringData: { user: 'b' } }));
+    await operator.settled();
+    expect((await t.get(Secret, 'w-it'))?.data).toEqual({ user: btoa('b'), password: btoa('generated') });
+  });
+
   test('made by a webhook that acts only on creation does not cost a Pod its life', async ({ t, onTestFinished }) => {
     await mutatingWebhook(t, onTestFinished, ({ kind, spec }, operation) => {
       if (kind === 'Pod' && operation === 'CREATE') spec.nodeSelector.disk = 'nvme';

@@ -163,6 +163,7 @@ describe.concurrent('a restore', () => {
     await t.cluster.restore(backup.filter(({ kind }) => kind.kind === 'Widget'));
     await operator.start();
     await t.announces(operator, 'StateMissing');
+    await t.announces(operator, 'DependentNotRestored');
     await operator.settled().then(() => ready(t));
     expect((await t.status())?.id).not.toBe(had.id);
   });

@@ -9,26 +9,16 @@ import {
   Service,
   StatefulSet,
 } from 'crdsmith/kinds';
-import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
-import { afterAll, beforeAll, test as base, describe, expect } from 'vitest';
+import { eventually } from 'crdsmith/testing';
+import { describe, expect } from 'vitest';
 import { planText } from '../../runtime/operator/plan-text.js';
 import { plan } from '../../runtime/operator/plan.js';
 import { define } from './setup/define.js';
-import { needsGarbageCollector, Scene } from './setup/scene.js';
-import { crdOf, Widget } from './setup/test-crds.js';
+import { cluster, test } from './setup/running-workloads.js';
+import type { Scene } from './setup/scene.js';
+import { Widget } from './setup/test-crds.js';
 import type { Loose } from './setup/webhook.js';
 import { mirror, object, podLabels, workload } from './setup/workload.js';
-
-let cluster: TestCluster;
-beforeAll(async () => void (cluster = await startCluster({ crds: crdOf(Widget), workloads: true })));
-afterAll(() => cluster.stop());
-
-const test = base.extend<{ t: Scene }>({
-  t: async ({ skip }, use) => {
-    needsGarbageCollector(skip);
-    await use(await Scene.on(cluster));
-  },
-});
 
 const ready = (t: Scene) =>
   eventually(async () => {
@@ -46,7 +36,11 @@ describe.concurrent('replacing a StatefulSet', () => {
   const set = (storage: string, labels: object = podLabels, more: object = {}) =>
     object({
       spec: {
-        ...workload({}, { volumeMounts: [{ name: 'data', mountPath: '/data' }] }, labels),
+        ...workload(
+          {},
+          { volumeMounts: [{ name: 'data', mountPath: '/data' }], resources: { requests: { cpu: '0.5' } } },
+          labels,
+        ),
         replicas: 2,
         serviceName: 'shop',
         persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete', whenScaled: 'Delete' },

@@ -10,22 +10,12 @@ import {
   Service,
   StatefulSet,
 } from 'crdsmith/kinds';
-import { checkOperator, eventually, startCluster, type TestCluster } from 'crdsmith/testing';
-import { afterAll, beforeAll, test as base, describe, expect } from 'vitest';
+import { checkOperator, eventually } from 'crdsmith/testing';
+import { describe, expect } from 'vitest';
 import { define, type Primary, type Sketch } from './setup/define.js';
-import { needsGarbageCollector, Scene } from './setup/scene.js';
+import { cluster, test } from './setup/running-workloads.js';
+import type { Scene } from './setup/scene.js';
 import { crdOf, Ghost, Widget } from './setup/test-crds.js';
-
-let cluster: TestCluster;
-beforeAll(async () => void (cluster = await startCluster({ crds: crdOf(Widget), workloads: true })));
-afterAll(() => cluster.stop());
-
-const test = base.extend<{ t: Scene }>({
-  t: async ({ skip }, use) => {
-    needsGarbageCollector(skip);
-    await use(await Scene.on(cluster));
-  },
-});
 
 const labels = { app: 'store' };
 const template = (image: string, spec: object = {}, container: object = {}) => ({
