@@ -14,7 +14,7 @@ import { checkOperator, eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { define, type Primary, type Sketch } from './setup/define.js';
 import { cluster, test } from './setup/running-workloads.js';
-import type { Scene } from './setup/scene.js';
+import { Scene } from './setup/scene.js';
 import { crdOf, Ghost, Widget } from './setup/test-crds.js';
 
 const labels = { app: 'store' };
