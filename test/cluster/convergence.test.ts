@@ -49,7 +49,8 @@ describe.concurrent('a difference that no apply can remove', () => {
     expect(await t.writesWhenIdle(operator)).toEqual([]);
     expect(operator.logs.map(({ msg }) => msg).join()).toContain('makes spec.template.spec.nodeSelector of Deployment');
     await t.patch(Deployment, 'w-it', { spec: { template: { spec: { nodeSelector: { zone: 'b' } } } } });
-    await operator.settled();
+    // A status written in the middle of the repair would have it refused once, and sent again.
+    await operator.settled({ markReady: false });
     expect((await podOf(t)).nodeSelector).toEqual({ disk: 'nvme', zone: 'a' });
     expect(t.writesTo('deployments')).toHaveLength(2);
   });
