@@ -9,6 +9,7 @@ import { entriesAfterTakeOver, hasFormerManager, isFirstApply } from './field-ma
 import { fieldsOf, valueAt, type Entry } from './field-set.js';
 import { isAlike, removeStaleDefaults } from './stale-defaults.js';
 import { contentOf, merged, pathOf, type Surplus } from './surplus.js';
+import { collidesInTemplate } from './template-collisions.js';
 
 /** An object can be brought in line where it is: by `patch`, if there is anything in it, and then by an apply. */
 export interface InPlace {
@@ -117,8 +118,8 @@ export async function planUpdate(request: UpdateRequest): Promise<InPlace | Only
       ? await draftOfRefused(request, applied)
       : new Draft(request, contentOf(applied), applied.metadata.managedFields ?? []);
   const dropped = draft.leaves.filter((part) => draft.originOf(part) === 'dropped');
-  draft.removed.push(...dropped);
-  let accepted = refusal || dropped.length > 0 ? await draft.try() : applied;
+  draft.removed.push(...dropped, ...draft.surplus.filter((part) => collidesInTemplate(request.manifest, part)));
+  let accepted = refusal || draft.removed.length > 0 ? await draft.try() : applied;
   if (accepted instanceof ApiError) {
     const cause = refusal ?? accepted;
     const better = await draft.removeCollisions(fieldsNamed(accepted));

@@ -5,6 +5,7 @@ import { withDistinctItems } from '../../runtime/dependents/duplicate-items.js';
 import { Fights } from '../../runtime/dependents/fights.js';
 import { exceedsQuota, fitsInPlaceOf } from '../../runtime/dependents/quota.js';
 import { merged, pathOf, surplusOf, without, type Surplus } from '../../runtime/dependents/surplus.js';
+import { collidesInTemplate } from '../../runtime/dependents/template-collisions.js';
 import { Pod } from '../../runtime/kinds/index.js';
 
 const seeded = { seed: 1, numRuns: 300 };
@@ -108,4 +109,34 @@ test.for([
     `pods "a" is forbidden: exceeded quota: q, requested: ${amounts}, used: pods=3,requests.memory=1536Mi, limited: pods=3,requests.memory=1536Mi (403)`;
   expect(exceedsQuota(refusal(requested))).toBe(true);
   expect(fitsInPlaceOf(refusal(requested), refusal('pods=1,requests.memory=512Mi'))).toBe(fits);
+});
+
+test("union members and port names that collide in a StatefulSet's template are known without the server", () => {
+  const container = {
+    name: 'main',
+    ports: [{ name: 'http', containerPort: 80 }],
+    env: [{ name: 'A', value: '1' }],
+    readinessProbe: { httpGet: { port: 80 } },
+  };
+  const spec = { template: { spec: { containers: [container], volumes: [{ name: 'v', configMap: { name: 'a' } }] } } };
+  const manifest = {
+    apiVersion: 'apps/v1',
+    kind: 'StatefulSet',
+    metadata: { name: 'a', labels: {}, annotations: {}, ownerReferences: undefined },
+    spec,
+  };
+  const collides = (path: (string | [string])[], value: unknown = {}) => {
+    const all = ['spec', 'template', 'spec', ...path];
+    const keys = all.map((x) => (Array.isArray(x) ? 0 : x));
+    const steps = all.map((x) => (Array.isArray(x) ? `k:{"name":"${x[0]}"}` : `f:${x}`));
+    return collidesInTemplate(manifest, { keys, steps, value });
+  };
+  expect(collides(['volumes', ['v'], 'emptyDir'])).toBe(true);
+  expect(collides(['volumes', ['v'], 'configMap', 'defaultMode'])).toBe(false);
+  expect(collides(['volumes', ['other']])).toBe(false);
+  expect(collides(['containers', ['main'], 'env', ['A'], 'valueFrom'])).toBe(true);
+  expect(collides(['containers', ['main'], 'readinessProbe', 'exec'])).toBe(true);
+  expect(collides(['containers', ['main'], 'readinessProbe', 'periodSeconds'])).toBe(false);
+  expect(collides(['containers', ['main'], 'ports', ['http']], { name: 'http', containerPort: 81 })).toBe(true);
+  expect(collides(['containers', ['main'], 'ports', ['mesh']], { name: 'mesh', containerPort: 81 })).toBe(false);
 });
