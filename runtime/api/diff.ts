@@ -14,6 +14,11 @@ export function childPath(path: string, key: string): string {
   return /^[A-Za-z_][\w-]*$/.test(key) ? `${path}${path && '.'}${key}` : `${path}[${JSON.stringify(key)}]`;
 }
 
+/** Extends a JSON pointer such as `/spec/ports/0` by a key. */
+export function childPointer(pointer: string, key: string): string {
+  return `${pointer}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+}
+
 /** The keys with which a path begins, up to its first list. */
 export function leadingKeys(path: string): string[] {
   const steps = path.matchAll(/\.?([\w-]+)|\[("(?:[^"\\]|\\.)*")\]/gy);

@@ -1,3 +1,4 @@
+import { childPointer } from '../api/diff.js';
 import { field, isEmpty, isFields, jsonEqual, type Fields } from '../api/json.js';
 import type { AnyObject } from '../api/object.js';
 import type { PatchOperation } from '../client/client.js';
@@ -74,7 +75,7 @@ export function mergePatchOf(changes: readonly StatusChange[]): Fields {
 /** The changes as a JSON patch that holds only for this version of the object. */
 export function jsonPatchOf(changes: readonly StatusChange[], { metadata, status }: AnyObject): PatchOperation[] {
   const steps = changes.map(({ path: keys, value }): PatchOperation => {
-    const path = `/status/${keys.map((key) => key.replaceAll('~', '~0').replaceAll('/', '~1')).join('/')}`;
+    const path = keys.reduce(childPointer, '/status');
     return value === undefined ? { op: 'remove', path } : { op: 'add', path, value };
   });
   return [

@@ -1,3 +1,4 @@
+import { childPointer } from '../api/diff.js';
 import { jsonEqual, type Fields } from '../api/json.js';
 import { versionOf, type AnyObject } from '../api/object.js';
 import { ApiError, hasCode, StaleViewError } from '../client/errors.js';
@@ -93,7 +94,7 @@ export class ObjectUpdate {
       // Without its hash the object is updated again, even if the apply fails and the change is then withdrawn.
       const hashed = object.metadata.annotations?.[annotations.hash] !== undefined;
       const unhash = hashed
-        ? [{ op: 'remove', path: `/metadata/annotations/${annotations.hash.replace('/', '~1')}` } as const]
+        ? [{ op: 'remove', path: childPointer('/metadata/annotations', annotations.hash) } as const]
         : [];
       object = await this.#atVersionOf(object, ({ resourceVersion: value }) =>
         client.patch(kind, metadata, [

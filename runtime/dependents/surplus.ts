@@ -1,5 +1,5 @@
 import { append } from '../api/collections.js';
-import { childPath } from '../api/diff.js';
+import { childPath, childPointer } from '../api/diff.js';
 import { field, isFields, jsonEqual, type Fields } from '../api/json.js';
 import type { PatchOperation } from '../client/client.js';
 import { hasChildren, listKeysOf, type FieldSet } from './field-set.js';
@@ -108,6 +108,6 @@ export function jsonPatch(before: unknown, after: unknown, path = ''): PatchOper
     return after.flatMap((item, i) => jsonPatch(before[i], item, `${path}/${i}`));
   if (!isFields(before) || !isFields(after)) return [{ op: 'replace', path, value: after }];
   return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
-    jsonPatch(field(before, key), field(after, key), `${path}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`),
+    jsonPatch(field(before, key), field(after, key), childPointer(path, key)),
   );
 }

@@ -3,6 +3,7 @@ import { describe, type AnyKind } from '../api/kind.js';
 import { versionOf, type AnyObject, type Live } from '../api/object.js';
 import type { ApiClient } from '../client/api-client.js';
 import { hasCode } from '../client/errors.js';
+import { controllerOf } from '../dependents/tracking.js';
 import {
   DaemonSet,
   Deployment,
@@ -37,10 +38,6 @@ const workloadKinds: readonly AnyKind[] = [Deployment, ReplicaSet, ReplicationCo
 
 /** How long nothing may have changed before a rollout that is held up counts as having got as far as it can. */
 const quietPeriod = 1000;
-
-function controllerOf({ metadata }: AnyObject): { apiVersion: string; kind: string; uid: string } | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
-}
 
 /** Whether a workload's status describes its latest spec and the Pods that there are now. */
 function isReported({ kind, metadata, status }: Workload, pods: readonly Live<Pod>[]): boolean {

@@ -1,3 +1,4 @@
+import { childPointer } from '../api/diff.js';
 import { field, isFields, type Fields } from '../api/json.js';
 import { isSecret } from '../api/kind.js';
 import type { ApiClient } from '../client/api-client.js';
@@ -25,8 +26,7 @@ function ownedLeaves(value: unknown, owned: Fields | undefined, pointer: string)
     const inner = step === undefined ? undefined : (owned![step] as Fields);
     // Changing the key of a list's item would add an item, which is somebody else's and rightly stays.
     const identity = isFields(child) && step?.startsWith('k:') ? Object.keys(JSON.parse(step.slice(2)) as Fields) : [];
-    const leaves =
-      atomic || inner ? ownedLeaves(child, inner, `${pointer}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`) : [];
+    const leaves = atomic || inner ? ownedLeaves(child, inner, childPointer(pointer, key)) : [];
     return leaves.filter(([at]) => !identity.some((name) => at === `${pointer}/${key}/${name}`));
   });
 }
