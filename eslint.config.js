@@ -41,7 +41,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['generator/**', 'runtime/**', 'generated/**/*.ts'],
+    files: ['cli/**', 'generator/**', 'runtime/**', 'testkit/**', 'generated/**/*.ts'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: 'tsconfig.json' } },
     rules: {

@@ -1,14 +1,15 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
-const source = (path: string): string => fileURLToPath(new URL(`runtime/${path}.ts`, import.meta.url));
+const source = (path: string): string => fileURLToPath(new URL(`${path}.ts`, import.meta.url));
 
 const shared = {
   // Tests reach into the runtime's source, so the package's own name has to lead to the same modules.
   alias: [
-    { find: /^crdsmith$/, replacement: source('index') },
-    { find: /^crdsmith\/codegen$/, replacement: source('codegen') },
-    { find: /^crdsmith\/(kinds|testing)$/, replacement: source('$1/index') },
+    { find: /^crdsmith$/, replacement: source('runtime/index') },
+    { find: /^crdsmith\/codegen$/, replacement: source('runtime/codegen') },
+    { find: /^crdsmith\/kinds$/, replacement: source('runtime/kinds/index') },
+    { find: /^crdsmith\/testing$/, replacement: source('testkit/index') },
   ],
   setupFiles: ['test/between-tests.ts'],
   testTimeout: 300_000,

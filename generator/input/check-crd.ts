@@ -1,5 +1,5 @@
-import { childPath } from '../../runtime/api/diff.js';
-import { field, isFields, type Fields } from '../../runtime/api/json.js';
+import { childPath } from '../../runtime/kube/diff.js';
+import { field, isFields, type Fields } from '../../runtime/kube/json.js';
 import { didYouMean, UserError } from '../problems.js';
 import type { Crd, CrdVersion, Schema } from './crd.js';
 

@@ -1,4 +1,4 @@
-import type { Fields } from '../../runtime/api/json.js';
+import type { Fields } from '../../runtime/kube/json.js';
 
 /** A CRD's OpenAPI schema. */
 export interface Schema {

@@ -1,5 +1,5 @@
 import { isMap, isScalar, Scalar, YAMLMap, type Document } from 'yaml';
-import { isFields, jsonEqual, type Fields } from '../../runtime/api/json.js';
+import { isFields, jsonEqual, type Fields } from '../../runtime/kube/json.js';
 import { UserError } from '../problems.js';
 import { yamlText } from '../yaml-text.js';
 import { configFile, parseConfig } from './read-config.js';

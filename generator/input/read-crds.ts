@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, relative, sep } from 'node:path';
-import { field, isFields, jsonEqual, type Fields } from '../../runtime/api/json.js';
-import { manifestFiles } from '../../runtime/api/manifest-files.js';
-import { itemsOf } from '../../runtime/api/yaml.js';
+import { field, isFields, jsonEqual, type Fields } from '../../runtime/kube/json.js';
+import { manifestFiles } from '../../runtime/kube/manifest-files.js';
+import { itemsOf } from '../../runtime/kube/yaml.js';
 import { UserError, type Problem } from '../problems.js';
 import { checkCrd } from './check-crd.js';
 import type { Crd } from './crd.js';

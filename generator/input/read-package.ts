@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { safeLabel } from '../../runtime/api/names.js';
+import { safeLabel } from '../../runtime/kube/names.js';
 import { UserError } from '../problems.js';
 import { readText } from './text-file.js';
 

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { messageOf } from '../../runtime/api/errors.js';
+import { messageOf } from '../../runtime/kube/errors.js';
 import { UserError } from '../problems.js';
 
 /** Reads a UTF-8 file of at most `limit` megabytes. `file` is its name in messages. */

@@ -1,6 +1,6 @@
 import { YAMLException, type LoadOptions } from 'js-yaml';
-import type { Fields } from '../../runtime/api/json.js';
-import { parseManifests } from '../../runtime/api/yaml.js';
+import type { Fields } from '../../runtime/kube/json.js';
+import { parseManifests } from '../../runtime/kube/yaml.js';
 import { UserError } from '../problems.js';
 import { hiddenSpaceAdvice } from './text-file.js';
 

@@ -1,5 +1,5 @@
-import { groupOf } from '../../runtime/api/kind.js';
-import { kebabCase } from '../../runtime/api/names.js';
+import { groupOf } from '../../runtime/kube/kind.js';
+import { kebabCase } from '../../runtime/kube/names.js';
 import type { ConfigReading } from '../input/read-config.js';
 import { Names, pascalCase } from '../source-text.js';
 import { qualifiedName } from './kind-table.js';

@@ -1,6 +1,6 @@
-import { append } from '../../runtime/api/collections.js';
-import { groupOf, type AnyKind } from '../../runtime/api/kind.js';
 import * as builtins from '../../runtime/kinds/index.js';
+import { append } from '../../runtime/kube/collections.js';
+import { groupOf, type AnyKind } from '../../runtime/kube/kind.js';
 import { defaultVersion, type Crd, type CrdVersion } from '../input/crd.js';
 import { didYouMean } from '../problems.js';
 import type { ResolvedKind } from './project.js';

@@ -1,6 +1,6 @@
-import type { AnyKind } from '../../runtime/api/kind.js';
-import type { Namespaces } from '../../runtime/model/namespaces.js';
-import type { Topology } from '../../runtime/model/topology.js';
+import type { Namespaces } from '../../runtime/cluster/namespaces.js';
+import type { AnyKind } from '../../runtime/kube/kind.js';
+import type { Topology } from '../../runtime/topology/topology.js';
 import type { Crd, CrdVersion } from '../input/crd.js';
 
 /** A kind at one version. `crd` is missing for a built-in one. */

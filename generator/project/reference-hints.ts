@@ -1,7 +1,7 @@
-import { append } from '../../runtime/api/collections.js';
-import type { AnyKind } from '../../runtime/api/kind.js';
 import { ConfigMap, PersistentVolumeClaim, Secret, ServiceAccount } from '../../runtime/kinds/index.js';
-import { relationsOf } from '../../runtime/model/topology.js';
+import { append } from '../../runtime/kube/collections.js';
+import type { AnyKind } from '../../runtime/kube/kind.js';
+import { relationsOf } from '../../runtime/topology/topology.js';
 import { propertyOf, type Schema } from '../input/crd.js';
 import { camelCase, Names } from '../source-text.js';
 import { kindOf, KindTable } from './kind-table.js';

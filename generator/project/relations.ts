@@ -1,13 +1,13 @@
-import { messageOf } from '../../runtime/api/errors.js';
-import { kebabCase } from '../../runtime/api/names.js';
-import { fieldMatcher, parseSelector } from '../../runtime/api/selector.js';
+import { messageOf } from '../../runtime/kube/errors.js';
+import { kebabCase } from '../../runtime/kube/names.js';
+import { fieldMatcher, parseSelector } from '../../runtime/kube/selector.js';
 import type {
   DependentSpec,
   ReferenceSpec,
   ReferrerSpec,
   RelationSpec,
   Topology,
-} from '../../runtime/model/topology.js';
+} from '../../runtime/topology/topology.js';
 import type { ControllerConfig, DependentConfig, ReferenceConfig } from '../input/config-schema.js';
 import type { ConfigReading, Path } from '../input/read-config.js';
 import { didYouMean } from '../problems.js';

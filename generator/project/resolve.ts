@@ -1,7 +1,7 @@
-import { messageOf } from '../../runtime/api/errors.js';
-import { kebabCase } from '../../runtime/api/names.js';
-import { parseSelector } from '../../runtime/api/selector.js';
-import { namespaceSelectorOf } from '../../runtime/model/namespaces.js';
+import { namespaceSelectorOf } from '../../runtime/cluster/namespaces.js';
+import { messageOf } from '../../runtime/kube/errors.js';
+import { kebabCase } from '../../runtime/kube/names.js';
+import { parseSelector } from '../../runtime/kube/selector.js';
 import type { ControllerConfig } from '../input/config-schema.js';
 import { propertyOf, type Crd } from '../input/crd.js';
 import type { ConfigReading } from '../input/read-config.js';

@@ -1,5 +1,5 @@
-import { fitCondition, fits } from '../../runtime/controller/condition-bounds.js';
-import type { Defaults, StatusSpec, TextBounds } from '../../runtime/model/topology.js';
+import { fitCondition, fits } from '../../runtime/topology/condition-bounds.js';
+import type { Defaults, StatusSpec, TextBounds } from '../../runtime/topology/topology.js';
 import { elementOf, propertyOf, type Schema } from '../input/crd.js';
 import type { ResolvedKind } from './project.js';
 

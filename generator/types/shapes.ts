@@ -1,4 +1,4 @@
-import { digest } from '../../runtime/api/json.js';
+import { digest } from '../../runtime/kube/json.js';
 import type { Schema } from '../input/crd.js';
 
 /** A schema with only what decides a type. Each object with named fields is replaced by a `$ref` to its shape. */

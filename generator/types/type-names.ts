@@ -1,4 +1,4 @@
-import { digest } from '../../runtime/api/json.js';
+import { digest } from '../../runtime/kube/json.js';
 import { Names, pascalCase } from '../source-text.js';
 import type { Shapes } from './shapes.js';
 

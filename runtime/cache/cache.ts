@@ -1,12 +1,12 @@
-import { field } from '../api/json.js';
-import { resourceName, type AnyKind } from '../api/kind.js';
-import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../api/object.js';
-import { fieldMatcher, matchesLabels, parseSelector, type Requirement } from '../api/selector.js';
 import type { Transport } from '../client/transport.js';
+import { field } from '../kube/json.js';
+import { resourceName, type AnyKind } from '../kube/kind.js';
+import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../kube/object.js';
+import { fieldMatcher, matchesLabels, parseSelector, type Requirement } from '../kube/selector.js';
 import type { Logger } from '../telemetry/log.js';
-import type { Admission } from './admission.js';
 import { Coverage } from './coverage.js';
 import type { Informer } from './informer.js';
+import type { Admission } from './normalizer.js';
 import type { Pacer } from './pacer.js';
 import type { Store } from './store.js';
 import { everywhere } from './stores.js';

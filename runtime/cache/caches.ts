@@ -1,7 +1,7 @@
-import { append } from '../api/collections.js';
-import { groupOf, type AnyKind } from '../api/kind.js';
-import type { AnyObject, ObjectKey } from '../api/object.js';
 import type { Observer } from '../client/api-client.js';
+import { append } from '../kube/collections.js';
+import { groupOf, type AnyKind } from '../kube/kind.js';
+import type { AnyObject, ObjectKey } from '../kube/object.js';
 import { Cache, type CacheSetting, type CacheSpec } from './cache.js';
 
 /** Hands out one cache for each kind, scope and selector, and shows them all what the client learns. */

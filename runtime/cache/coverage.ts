@@ -1,5 +1,5 @@
-import { resourceName } from '../api/kind.js';
 import { latestVersion, type Collection } from '../client/list-watch.js';
+import { resourceName } from '../kube/kind.js';
 import { Informer, type InformerOptions } from './informer.js';
 import { everywhere } from './stores.js';
 

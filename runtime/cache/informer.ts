@@ -1,10 +1,10 @@
-import { messageOf } from '../api/errors.js';
-import { groupOf } from '../api/kind.js';
-import { isLater } from '../api/object.js';
-import { backoffDelay, sleep } from '../api/time.js';
 import { ApiError, hasCode } from '../client/errors.js';
 import { latestVersion, list, watch, type Collection, type WatchEvent } from '../client/list-watch.js';
 import type { Transport } from '../client/transport.js';
+import { messageOf } from '../kube/errors.js';
+import { groupOf } from '../kube/kind.js';
+import { isLater } from '../kube/object.js';
+import { backoffDelay, sleep } from '../kube/time.js';
 import type { Logger } from '../telemetry/log.js';
 import { Pacer } from './pacer.js';
 import { ResumePoint } from './resume-point.js';

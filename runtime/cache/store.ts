@@ -1,5 +1,5 @@
-import { jsonEqual } from '../api/json.js';
-import { isLater, versionOf, type AnyObject } from '../api/object.js';
+import { jsonEqual } from '../kube/json.js';
+import { isLater, versionOf, type AnyObject } from '../kube/object.js';
 
 /** Reports that the object under a key now reads differently. */
 export type StoreListener = (key: string, before: AnyObject | undefined, after: AnyObject | undefined) => void;

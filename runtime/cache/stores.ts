@@ -1,5 +1,5 @@
-import { isLater, keyOf, type AnyObject } from '../api/object.js';
 import type { Snapshot } from '../client/list-watch.js';
+import { isLater, keyOf, type AnyObject } from '../kube/object.js';
 import { Store, type StoreListener } from './store.js';
 
 /** Stands for every namespace that a watch sends. */

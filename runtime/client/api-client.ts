@@ -1,6 +1,6 @@
-import { deepFreeze, type Fields } from '../api/json.js';
-import { describe, isSecret, type AnyKind } from '../api/kind.js';
-import { isGone, type AnyObject, type ObjectKey, type ObjectMeta } from '../api/object.js';
+import { deepFreeze, type Fields } from '../kube/json.js';
+import { describe, isSecret, type AnyKind } from '../kube/kind.js';
+import { isGone, type AnyObject, type ObjectKey, type ObjectMeta } from '../kube/object.js';
 import { applyBody } from './apply-body.js';
 import type { Client, DeleteOptions, PatchOperation, Target } from './client.js';
 import { ApiError, hasCode, ignoreNotFound, type Status } from './errors.js';

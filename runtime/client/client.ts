@@ -1,5 +1,5 @@
-import type { Kind } from '../api/kind.js';
-import type { Desired, Live, ObjectKey, Patch } from '../api/object.js';
+import type { Kind } from '../kube/kind.js';
+import type { Desired, Live, ObjectKey, Patch } from '../kube/object.js';
 import type { ListOptions } from './list-watch.js';
 
 /** One step of a JSON patch. */

@@ -1,8 +1,8 @@
 import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { messageOf } from '../api/errors.js';
-import { digest } from '../api/json.js';
+import { messageOf } from '../kube/errors.js';
+import { digest } from '../kube/json.js';
 import { createAgent } from './agent.js';
 import { closePluginInput } from './exec-plugin.js';
 import { copyKubeConfig } from './kubeconfig.js';

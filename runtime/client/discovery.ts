@@ -1,4 +1,4 @@
-import type { AnyKind } from '../api/kind.js';
+import type { AnyKind } from '../kube/kind.js';
 import { ignoreNotFound } from './errors.js';
 import { versionPath } from './paths.js';
 import type { Transport } from './transport.js';

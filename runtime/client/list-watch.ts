@@ -1,5 +1,5 @@
-import { resourceName, type AnyKind } from '../api/kind.js';
-import type { AnyObject } from '../api/object.js';
+import { resourceName, type AnyKind } from '../kube/kind.js';
+import type { AnyObject } from '../kube/object.js';
 import { ApiError, ConnectionError, hasCode, type Status } from './errors.js';
 import { collectionPath, withQuery } from './paths.js';
 import type { Transport } from './transport.js';

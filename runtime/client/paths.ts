@@ -1,5 +1,5 @@
-import type { AnyKind } from '../api/kind.js';
-import type { ObjectKey } from '../api/object.js';
+import type { AnyKind } from '../kube/kind.js';
+import type { ObjectKey } from '../kube/object.js';
 
 /** A query string's parameters. Those that are `undefined` are left out. */
 export type Query = Record<string, string | number | boolean | undefined>;

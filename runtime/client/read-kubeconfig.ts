@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { KubeConfig, type Cluster, type User } from '@kubernetes/client-node';
 import { load, YAMLException } from 'js-yaml';
-import { messageOf } from '../api/errors.js';
+import { messageOf } from '../kube/errors.js';
 import { environmentProxy } from './environment-proxy.js';
 import { withExecInfo, type ExecConfig, type ExtendedCluster } from './exec-plugin.js';
 

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { isFields } from '../api/json.js';
+import { isFields } from '../kube/json.js';
 import { ApiError, type Status } from './errors.js';
 import { parseLargeJson } from './large-json.js';
 import { ListSplitter } from './list-splitter.js';

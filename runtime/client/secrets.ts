@@ -1,4 +1,4 @@
-import { isFields, type Fields } from '../api/json.js';
+import { isFields, type Fields } from '../kube/json.js';
 
 /** Moves a Secret's `stringData` into `data`. The server would keep a key that is later dropped from `stringData`. */
 export function encodeStringData<T extends Fields>(secret: T): T {

@@ -1,9 +1,9 @@
-import { messageOf } from '../api/errors.js';
-import { keyOf } from '../api/object.js';
+import { noteLimit, type ReconcileNote } from '../inspect/history.js';
+import { messageOf } from '../kube/errors.js';
+import { keyOf } from '../kube/object.js';
+import type { ReconcilePass } from '../reconcile/reconcile-run.js';
+import type { Ending } from '../reconcile/reconcile.js';
 import type { ReconcileResult } from '../telemetry/metrics.js';
-import { noteLimit, type ReconcileNote } from './history.js';
-import type { ReconcilePass } from './reconcile-pass.js';
-import type { Ending } from './reconciliation.js';
 import { noteOf, type Trigger } from './triggers.js';
 
 function resultOf({ error, retry, superseded, after }: Ending): ReconcileResult {

@@ -1,25 +1,33 @@
-import { isSecret, type AnyKind } from '../api/kind.js';
-import type { AnyObject } from '../api/object.js';
-import { allOf } from '../api/selector.js';
+import type { Index } from '../authoring/context.js';
+import type { AnyModel, ControllerDefinition } from '../authoring/definition.js';
+import type { Dependent, ExternalDependent } from '../authoring/dependent.js';
+import type { ManyReferenceMapper, ReferrerMapper } from '../authoring/mappers.js';
+import { checkInterval } from '../authoring/numbers.js';
+import type { Reconciler } from '../authoring/reconciler.js';
 import type { Cache, CacheSpec } from '../cache/cache.js';
 import type { ApiClient } from '../client/api-client.js';
 import type { DependentNode } from '../dependents/dependent-node.js';
-import { ExternalNode } from '../dependents/external-node.js';
-import { FormerOwners } from '../dependents/former-owners.js';
-import { FormerState } from '../dependents/former-state.js';
-import { KubernetesNode } from '../dependents/kubernetes-node.js';
-import { OwnedObjects } from '../dependents/owned-objects.js';
-import { defaultRestoreWait } from '../dependents/restore.js';
-import { recordsExternals } from '../dependents/state-format.js';
-import { StateInheritance } from '../dependents/state-inheritance.js';
-import { StateStore } from '../dependents/state-store.js';
-import { storedNames, Tracking } from '../dependents/tracking.js';
-import type { Index } from '../model/context.js';
-import type { AnyModel, ControllerDefinition } from '../model/definition.js';
-import type { Dependent, ExternalDependent } from '../model/dependent.js';
-import type { ManyReferenceMapper, ReferrerMapper } from '../model/mappers.js';
-import { checkInterval } from '../model/numbers.js';
-import type { Reconciler } from '../model/reconciler.js';
+import { ExternalNode } from '../dependents/external/external-node.js';
+import { KubernetesNode } from '../dependents/kubernetes/kubernetes-node.js';
+import { OwnedObjects } from '../dependents/kubernetes/owned-objects.js';
+import { LoopWatch } from '../inspect/loop-detector.js';
+import { isSecret, type AnyKind } from '../kube/kind.js';
+import type { AnyObject } from '../kube/object.js';
+import { allOf } from '../kube/selector.js';
+import { FormerOwners } from '../ownership/former-owners.js';
+import { storedNames, Tracking } from '../ownership/ownership.js';
+import { defaultRestoreWait } from '../ownership/restore.js';
+import { Troubles } from '../reconcile/troubles.js';
+import { maintainIndex } from '../relations/author-index.js';
+import { Reference } from '../relations/reference.js';
+import { Referrers } from '../relations/referrers.js';
+import type { Wake } from '../relations/wake.js';
+import { FormerState } from '../state/former-state.js';
+import { recordsExternals } from '../state/state-format.js';
+import { StateInheritance } from '../state/state-inheritance.js';
+import { StateStore } from '../state/state-store.js';
+import type { Logger } from '../telemetry/log.js';
+import { RepeatLog } from '../telemetry/repeats.js';
 import {
   externalsAfter,
   isGuarded,
@@ -31,16 +39,8 @@ import {
   type DependentSpec,
   type RelationSpec,
   type Topology,
-} from '../model/topology.js';
-import { maintainIndex } from '../relations/author-index.js';
-import { Reference } from '../relations/reference.js';
-import { Referrers } from '../relations/referrers.js';
-import type { Wake } from '../relations/wake.js';
-import type { Logger } from '../telemetry/log.js';
-import { RepeatLog } from '../telemetry/repeats.js';
+} from '../topology/topology.js';
 import type { Host } from './host.js';
-import { LoopWatch } from './loop-watch.js';
-import { Troubles } from './troubles.js';
 
 /** How the parts of a controller reach its queue. */
 export interface Wakers {

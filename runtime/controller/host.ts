@@ -1,13 +1,13 @@
 import type { KubeConfig } from '@kubernetes/client-node';
+import type { AnyModel } from '../authoring/definition.js';
+import type { ReconcilerOptions } from '../authoring/reconciler.js';
 import type { Caches } from '../cache/caches.js';
 import type { ApiClient } from '../client/api-client.js';
-import type { Named } from '../dependents/tracking.js';
-import type { AnyModel } from '../model/definition.js';
-import type { ReconcilerOptions } from '../model/reconciler.js';
+import type { EventRecorder } from '../effects/event-recorder.js';
+import type { History, ReconcileNote } from '../inspect/history.js';
+import type { Named } from '../ownership/ownership.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
-import type { EventRecorder } from './event-recorder.js';
-import type { History, ReconcileNote } from './history.js';
 
 /** Settings that replace those of every reconciler class. */
 export interface Overrides extends Pick<ReconcilerOptions<AnyModel>, 'concurrency' | 'retry' | 'rateLimit' | 'resync'> {

@@ -1,7 +1,7 @@
-import type { Backoff } from '../api/time.js';
-import type { AnyModel } from '../model/definition.js';
-import { badNumber } from '../model/numbers.js';
-import type { ReconcilerOptions } from '../model/reconciler.js';
+import type { AnyModel } from '../authoring/definition.js';
+import { badNumber } from '../authoring/numbers.js';
+import type { ReconcilerOptions } from '../authoring/reconciler.js';
+import type { Backoff } from '../kube/time.js';
 import type { RateLimit } from '../queue/work-queue.js';
 import type { Overrides } from './host.js';
 

@@ -1,7 +1,7 @@
-import { messageOf } from '../api/errors.js';
-import { backoffDelay, sleep } from '../api/time.js';
-import type { AnyModel } from '../model/definition.js';
-import type { SourceContext } from '../model/source.js';
+import type { AnyModel } from '../authoring/definition.js';
+import type { SourceContext } from '../authoring/source.js';
+import { messageOf } from '../kube/errors.js';
+import { backoffDelay, sleep } from '../kube/time.js';
 
 const backoff = { initial: 250, max: 60_000 };
 

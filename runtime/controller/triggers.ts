@@ -1,11 +1,11 @@
-import { diffObjects } from '../api/diff.js';
-import { jsonEqual } from '../api/json.js';
-import { describe } from '../api/kind.js';
-import { versionOf, type AnyObject } from '../api/object.js';
 import type { Change } from '../cache/cache.js';
-import { goneVersion } from '../dependents/pass.js';
-import { changedWithoutEdit } from './content.js';
-import { noteLimit, type TriggerNote } from './history.js';
+import { goneVersion } from '../dependents/dependent-run.js';
+import { noteLimit, type TriggerNote } from '../inspect/history.js';
+import { changedWithoutEdit } from '../kube/content.js';
+import { diffObjects } from '../kube/diff.js';
+import { jsonEqual } from '../kube/json.js';
+import { describe } from '../kube/kind.js';
+import { versionOf, type AnyObject } from '../kube/object.js';
 
 /** The annotation that stops a primary's reconciles, though not its cleanup. */
 const pauseAnnotation = 'crdsmith/paused';

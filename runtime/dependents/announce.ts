@@ -1,5 +1,5 @@
-import type { EventInput } from '../model/context.js';
-import type { Pass } from './pass.js';
+import type { EventInput } from '../authoring/context.js';
+import type { Pass } from './dependent-run.js';
 
 /** Says in the log, and in an Event on the primary, what the runtime has done or found. A dry run says nothing. */
 export function announce({ context, plan }: Pass, event: EventInput): void {

@@ -1,7 +1,7 @@
-import type { Outcome } from '../model/outcome.js';
-import type { DependentSpec } from '../model/topology.js';
+import type { Outcome } from '../authoring/outcome.js';
+import type { DependentSpec } from '../topology/topology.js';
 import type { WorkflowNode } from '../workflow/node.js';
-import type { Pass } from './pass.js';
+import type { Pass } from './dependent-run.js';
 import { firstOf } from './summary.js';
 
 /** Something that existed, and that someone else has deleted. */

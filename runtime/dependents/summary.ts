@@ -1,6 +1,6 @@
-import { sortedEntries } from '../api/collections.js';
-import type { Outcome } from '../model/outcome.js';
-import type { Readiness } from './readiness.js';
+import type { Outcome } from '../authoring/outcome.js';
+import { sortedEntries } from '../kube/collections.js';
+import type { Readiness } from './kubernetes/readiness.js';
 
 /** How one object of a dependent stands. */
 export interface Member {

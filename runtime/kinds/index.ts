@@ -1,6 +1,6 @@
 // The kinds that Kubernetes 1.34 serves and that can be watched. A test compares this table with API discovery.
 import type * as k8s from '@kubernetes/client-node';
-import type { Kind } from '../api/kind.js';
+import type { Kind } from '../kube/kind.js';
 import type { Builtin, Wire } from './wire.js';
 
 /** `configmaps` in `v1`. */

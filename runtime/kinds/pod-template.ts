@@ -1,4 +1,4 @@
-import type { Immutable } from '../api/object.js';
+import type { Immutable } from '../kube/object.js';
 import type { PodSpec, PodTemplateSpec } from './index.js';
 
 /** A Pod template whose `spec` and `containers` are there, if only empty. */

@@ -1,4 +1,4 @@
-import type { ObjectMeta } from '../api/object.js';
+import type { ObjectMeta } from '../kube/object.js';
 
 /** The fields that client-node's models spell differently from the API. */
 interface WireNames {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { messageOf } from '../api/errors.js';
+import { messageOf } from '../kube/errors.js';
 
 /** An HTTP answer. */
 export interface Answer {

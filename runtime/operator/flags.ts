@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { Namespaces } from '../model/namespaces.js';
+import type { Namespaces } from '../cluster/namespaces.js';
 import type { LogFormat, LogLevel } from '../telemetry/log.js';
 import type { OperatorOptions } from './options.js';
 

@@ -1,12 +1,12 @@
 import type { Server } from 'node:http';
-import { messageOf } from '../api/errors.js';
-import type { OperatorDefinition } from '../model/definition.js';
-import type { Namespaces } from '../model/namespaces.js';
+import type { OperatorDefinition } from '../authoring/definition.js';
+import type { Namespaces } from '../cluster/namespaces.js';
+import { messageOf } from '../kube/errors.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
 import { close, serve } from './endpoints.js';
 import type { OperatorOptions } from './options.js';
 import { routesByAddress } from './routes.js';
-import { Session, type Health, type SessionHooks } from './session.js';
+import { Session, type Health, type SessionHooks } from './running-operator.js';
 
 /** One `start()`, and what it has opened so far. */
 interface Run {

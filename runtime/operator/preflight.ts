@@ -1,10 +1,10 @@
-import { forEachConcurrently } from '../api/concurrency.js';
-import { resourceName, type AnyKind } from '../api/kind.js';
+import type { OperatorDefinition } from '../authoring/definition.js';
 import { discover } from '../client/discovery.js';
 import type { Transport } from '../client/transport.js';
-import type { OperatorDefinition } from '../model/definition.js';
-import type { Need, Permission } from '../model/permissions.js';
-import { relationsOf } from '../model/topology.js';
+import { forEachConcurrently } from '../kube/concurrency.js';
+import { resourceName, type AnyKind } from '../kube/kind.js';
+import type { Need, Permission } from '../topology/permissions.js';
+import { relationsOf } from '../topology/topology.js';
 
 interface Rule {
   verbs: string[];

@@ -1,10 +1,10 @@
-import { messageOf } from '../api/errors.js';
-import { resourceName } from '../api/kind.js';
+import { explain, type Explanation } from '../inspect/explanation.js';
+import { selectPrimaries } from '../inspect/selection.js';
+import { messageOf } from '../kube/errors.js';
+import { resourceName } from '../kube/kind.js';
 import { parseBindAddress, type Routes } from './endpoints.js';
-import { explain, type Explanation } from './explanation.js';
 import type { OperatorOptions } from './options.js';
-import { selectPrimaries } from './selection.js';
-import type { Session } from './session.js';
+import type { Session } from './running-operator.js';
 
 function renderMetrics(session: Session): Promise<string> {
   return session.metrics.render({

@@ -1,15 +1,15 @@
 import { Command } from 'commander';
-import { messageOf } from '../api/errors.js';
+import type { OperatorDefinition } from '../authoring/definition.js';
 import { inPod } from '../client/kubeconfig.js';
-import type { ReconcileNote } from '../controller/history.js';
-import type { OperatorDefinition } from '../model/definition.js';
+import { triggerText } from '../inspect/explanation-text.js';
+import type { ReconcileNote } from '../inspect/history.js';
+import { planExitCode, planText } from '../inspect/plan-text.js';
+import { plan } from '../inspect/plan.js';
+import { messageOf } from '../kube/errors.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
-import { triggerText } from './explanation-text.js';
 import { addFlags, withFlags } from './flags.js';
 import { Operator } from './operator.js';
 import type { OperatorOptions } from './options.js';
-import { planExitCode, planText } from './plan-text.js';
-import { plan } from './plan.js';
 
 const podPorts = { metricsBindAddress: ':8080', healthProbeBindAddress: ':8081', explainPort: 8082 };
 

@@ -1,4 +1,4 @@
-import { backoffDelay, longestDelay, type Backoff } from '../api/time.js';
+import { backoffDelay, longestDelay, type Backoff } from '../kube/time.js';
 import { Lane } from './lane.js';
 
 /** At most `max` reconciles of one primary start in any `per` milliseconds. */

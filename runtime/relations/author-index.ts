@@ -1,9 +1,9 @@
-import { messageOf } from '../api/errors.js';
-import { describe } from '../api/kind.js';
-import type { AnyObject } from '../api/object.js';
+import type { Index } from '../authoring/context.js';
 import type { Cache } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
-import type { Index } from '../model/context.js';
+import { messageOf } from '../kube/errors.js';
+import { describe } from '../kube/kind.js';
+import type { AnyObject } from '../kube/object.js';
 import type { Logger } from '../telemetry/log.js';
 
 /** An object of a metadata cache that throws when its other fields are read. Its type says that it has them. */

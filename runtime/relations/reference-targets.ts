@@ -1,7 +1,7 @@
-import { keyOf, type AnyObject } from '../api/object.js';
-import { matchesLabels, requirementsOf, type Requirement } from '../api/selector.js';
-import type { ManyReferenceMapper } from '../model/mappers.js';
-import type { ReferenceSpec } from '../model/topology.js';
+import type { ManyReferenceMapper } from '../authoring/mappers.js';
+import { keyOf, type AnyObject } from '../kube/object.js';
+import { matchesLabels, requirementsOf, type Requirement } from '../kube/selector.js';
+import type { ReferenceSpec } from '../topology/topology.js';
 
 /** What a primary names, with the namespace filled in. */
 export type Wanted =

@@ -1,13 +1,13 @@
-import { forEachConcurrently } from '../api/concurrency.js';
-import { messageOf } from '../api/errors.js';
-import { describe } from '../api/kind.js';
-import { isLater, keyOf, parseKey, type AnyObject } from '../api/object.js';
-import { fieldMatcher, matchesLabels, parseSelector } from '../api/selector.js';
+import type { ManyReferenceMapper } from '../authoring/mappers.js';
 import type { Cache, Change } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
 import type { ApiClient } from '../client/api-client.js';
-import type { ManyReferenceMapper } from '../model/mappers.js';
-import { readsOnChange, type ReferenceSpec } from '../model/topology.js';
+import { forEachConcurrently } from '../kube/concurrency.js';
+import { messageOf } from '../kube/errors.js';
+import { describe } from '../kube/kind.js';
+import { isLater, keyOf, parseKey, type AnyObject } from '../kube/object.js';
+import { fieldMatcher, matchesLabels, parseSelector } from '../kube/selector.js';
+import { readsOnChange, type ReferenceSpec } from '../topology/topology.js';
 import { selectorTermsFor, selects, termsOf, wantedBy, type Wanted } from './reference-targets.js';
 import type { Wake } from './wake.js';
 

@@ -1,10 +1,10 @@
-import { messageOf } from '../api/errors.js';
-import { describe, type AnyKind } from '../api/kind.js';
-import { keyOf, type AnyObject } from '../api/object.js';
+import type { ReferrerMapper } from '../authoring/mappers.js';
 import type { Cache, Change } from '../cache/cache.js';
-import type { ReferrerMapper } from '../model/mappers.js';
-import { reachesEverywhere, type ReferrerSpec } from '../model/topology.js';
+import { messageOf } from '../kube/errors.js';
+import { describe, type AnyKind } from '../kube/kind.js';
+import { keyOf, type AnyObject } from '../kube/object.js';
 import type { Logger } from '../telemetry/log.js';
+import { reachesEverywhere, type ReferrerSpec } from '../topology/topology.js';
 import { wakeBoth, type Wake } from './wake.js';
 
 /** What a referrer relation is made from. */

@@ -1,4 +1,4 @@
-import { parseKey } from '../api/object.js';
+import { parseKey } from '../kube/object.js';
 import type { Logger } from './log.js';
 
 type Level = 'warn' | 'error';

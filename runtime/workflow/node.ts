@@ -1,4 +1,4 @@
-import type { Absent, Outcome } from '../model/outcome.js';
+import type { Absent, Outcome } from '../authoring/outcome.js';
 
 /** Why a dependent is removed: it is no longer wanted, its primary is deleted, or that is deleted with `orphan`. */
 export type Removal = 'unwanted' | 'deleted' | 'orphaned';

@@ -1,5 +1,5 @@
-import { messageOf } from '../api/errors.js';
-import { absent, type Outcome } from '../model/outcome.js';
+import { absent, type Outcome } from '../authoring/outcome.js';
+import { messageOf } from '../kube/errors.js';
 import type { Resolved } from '../relations/reference.js';
 import type { Removal, WorkflowNode } from './node.js';
 

@@ -3,15 +3,15 @@ import { once } from 'node:events';
 import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { forEachConcurrently } from '../../runtime/api/concurrency.js';
-import type { Kind } from '../../runtime/api/kind.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
-import { findBinaries } from '../../runtime/testing/binaries.js';
-import { ControlPlane } from '../../runtime/testing/control-plane.js';
-import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
-import { readManifests } from '../../runtime/testing/manifests.js';
-import { requestToken } from '../../runtime/testing/service-account.js';
-import { TestCluster } from '../../runtime/testing/test-cluster.js';
+import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
+import type { Kind } from '../../runtime/kube/kind.js';
+import { findBinaries } from '../../testkit/cluster/binaries.js';
+import { ControlPlane } from '../../testkit/cluster/control-plane.js';
+import { writeKubeconfig } from '../../testkit/cluster/kubeconfig-file.js';
+import { readManifests } from '../../testkit/cluster/manifests.js';
+import { requestToken } from '../../testkit/cluster/service-account.js';
+import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { workshop, type Contender } from './contenders.js';
 
 /** One request, from the API server's audit log. */

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { build } from 'esbuild';
-import { bundleOptions } from '../../generator/commands/bundle.js';
-import { nodeFlags } from '../../generator/output/entrypoint.js';
+import { bundleOptions } from '../../cli/bundle/bundle.js';
+import { nodeFlags } from '../../generator/deploy/entrypoint.js';
 
 /** A program to measure. */
 export interface Contender {
@@ -14,7 +14,7 @@ export interface Contender {
 
 /** Where peers are installed and built. Inside the package, so that `crdsmith` resolves to it. */
 export const workshop = resolve('.crdsmith/bench');
-export const cli = resolve('lib/generator/cli.js');
+export const cli = resolve('lib/cli/main.js');
 
 export function run(cwd: string, program: string, ...args: string[]): void {
   execFileSync(program, args, { cwd, stdio: ['ignore', 'ignore', 'pipe'] });

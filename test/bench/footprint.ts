@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
-import { forEachConcurrently } from '../../runtime/api/concurrency.js';
-import type { Kind } from '../../runtime/api/kind.js';
 import { ConfigMap, Lease, Namespace } from '../../runtime/kinds/index.js';
-import { freePort } from '../../runtime/testing/free-ports.js';
-import { readManifests } from '../../runtime/testing/manifests.js';
+import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
+import type { Kind } from '../../runtime/kube/kind.js';
+import { freePort } from '../../testkit/cluster/free-ports.js';
+import { readManifests } from '../../testkit/cluster/manifests.js';
 import { benchKind, measured, type Arena } from './arena.js';
 import type { Contender } from './contenders.js';
 import type { Figures } from './workloads.js';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { manifestFiles } from '../../runtime/api/manifest-files.js';
+import { manifestFiles } from '../../runtime/kube/manifest-files.js';
 import { cli, workshop } from './contenders.js';
 import type { Figures } from './workloads.js';
 

@@ -3,7 +3,7 @@ import { absent, type ExternalRef } from 'crdsmith';
 import { ConfigMap } from 'crdsmith/kinds';
 import { checkOperator, type CheckOptions } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import { TestCluster } from '../../runtime/testing/test-cluster.js';
+import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { define, type Ctx, type Primary, type Sketch } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { test, type Scene } from './setup/scene.js';

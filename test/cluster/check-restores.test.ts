@@ -3,7 +3,7 @@ import type { State } from 'crdsmith';
 import { ConfigMap, Secret } from 'crdsmith/kinds';
 import { checkOperator, startCluster, type CheckOptions } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import { TestCluster } from '../../runtime/testing/test-cluster.js';
+import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { definition as frozen } from '../release/project/generated/controllers.gen.js';
 import { Ledger } from '../release/project/generated/controllers/ledger/model.gen.js';
 import { define, type Ctx, type Primary, type Sketch } from './setup/define.js';

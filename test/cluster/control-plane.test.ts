@@ -5,7 +5,7 @@ import { Deployment } from 'crdsmith/kinds';
 import { eventually, startCluster } from 'crdsmith/testing';
 import { expect, test, vi } from 'vitest';
 import { definition } from '../../generated/controllers.gen.js';
-import { findBinaries } from '../../runtime/testing/binaries.js';
+import { findBinaries } from '../../testkit/cluster/binaries.js';
 import { Program, scratch } from './setup/bundle.js';
 
 test.for(['SIGINT', 'SIGKILL'] as const)(

@@ -3,7 +3,7 @@ import { transform, type Kind, type OperatorDefinition } from 'crdsmith';
 import { ConfigMap, CustomResourceDefinition } from 'crdsmith/kinds';
 import { eventually, startCluster, type ProxiedRequest, type TestCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { fieldMatcher } from '../../runtime/api/selector.js';
+import { fieldMatcher } from '../../runtime/kube/selector.js';
 import { define, type Primary, type Sketch } from './setup/define.js';
 import { nothingHappens, Scene, versionChecks } from './setup/scene.js';
 import { crdOf, Part, Widget, type Thing } from './setup/test-crds.js';

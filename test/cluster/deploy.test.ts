@@ -5,12 +5,12 @@ import { delimiter, dirname, join } from 'node:path';
 import { ClusterRole, CustomResourceDefinition, Deployment, Lease, Pod, Role } from 'crdsmith/kinds';
 import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { generate } from '../../generator/commands/generate.js';
+import { generate } from '../../cli/commands/generate.js';
 import { Site } from '../../generated/controllers/site/model.gen.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
-import { freePort } from '../../runtime/testing/free-ports.js';
-import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
-import { requestToken } from '../../runtime/testing/service-account.js';
+import { freePort } from '../../testkit/cluster/free-ports.js';
+import { writeKubeconfig } from '../../testkit/cluster/kubeconfig-file.js';
+import { requestToken } from '../../testkit/cluster/service-account.js';
 import { bundle, cli, Program, scratch } from './setup/bundle.js';
 import { crdOf, thing } from './setup/test-crds.js';
 

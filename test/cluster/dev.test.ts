@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ConfigMap, Pod } from 'crdsmith/kinds';
 import { eventually, startCluster } from 'crdsmith/testing';
 import { expect, inject, test, type TestContext } from 'vitest';
-import { TestCluster } from '../../runtime/testing/test-cluster.js';
+import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { linkPackages } from '../generator/setup/project.js';
 import { cli, Program, scratch } from './setup/bundle.js';
 import { nothingHappens } from './setup/scene.js';

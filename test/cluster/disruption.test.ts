@@ -10,8 +10,8 @@ import { ConfigMap, CustomResourceDefinition, Namespace, ServiceAccount } from '
 import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
-import { writeKubeconfig } from '../../runtime/testing/kubeconfig-file.js';
-import { requestToken } from '../../runtime/testing/service-account.js';
+import { writeKubeconfig } from '../../testkit/cluster/kubeconfig-file.js';
+import { requestToken } from '../../testkit/cluster/service-account.js';
 import { clientFor } from './setup/bundle.js';
 import { adminCertificate } from './setup/certificate.js';
 import { define, type Sketch } from './setup/define.js';

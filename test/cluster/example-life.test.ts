@@ -5,8 +5,8 @@ import { expect, test } from 'vitest';
 import { definition } from '../../generated/controllers.gen.js';
 import { Site } from '../../generated/controllers/site/model.gen.js';
 import { StreamJob } from '../../generated/controllers/stream-job/model.gen.js';
-import { differences, endStateOf } from '../../runtime/testing/end-state.js';
-import { readManifests } from '../../runtime/testing/manifests.js';
+import { differences, endStateOf } from '../../testkit/check/end-state.js';
+import { readManifests } from '../../testkit/cluster/manifests.js';
 import { needsGarbageCollector, Scene } from './setup/scene.js';
 
 interface Crd {

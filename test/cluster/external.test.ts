@@ -2,7 +2,7 @@ import { PollingSource, type ExternalRef } from 'crdsmith';
 import { ConfigMap, Namespace } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import type { AnyModel } from '../../runtime/model/definition.js';
+import type { AnyModel } from '../../runtime/authoring/definition.js';
 import type { Primary } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { gate, needsGarbageCollector, nothingHappens, test } from './setup/scene.js';

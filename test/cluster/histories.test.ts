@@ -3,7 +3,7 @@
 import { absent } from 'crdsmith';
 import { eventually, type TestOperator } from 'crdsmith/testing';
 import { expect } from 'vitest';
-import { diffValues } from '../../runtime/api/diff.js';
+import { diffValues } from '../../runtime/kube/diff.js';
 import { Random } from '../chaos/random.js';
 import { mutate } from './histories/edits.js';
 import { forms } from './histories/forms.js';

@@ -8,7 +8,7 @@ import { eventually } from 'crdsmith/testing';
 import { expect } from 'vitest';
 import { definition } from '../../generated/controllers.gen.js';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
-import { findBinaries } from '../../runtime/testing/binaries.js';
+import { findBinaries } from '../../testkit/cluster/binaries.js';
 import { blocksOf } from '../generator/setup/pages.js';
 import { linkPackages } from '../generator/setup/project.js';
 import { cli, Program, scratch } from './setup/bundle.js';

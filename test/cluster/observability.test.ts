@@ -1,7 +1,7 @@
 import { ConfigMap, Event } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import { freePort } from '../../runtime/testing/free-ports.js';
+import { freePort } from '../../testkit/cluster/free-ports.js';
 import { cli, Program } from './setup/bundle.js';
 import { Outside } from './setup/outside.js';
 import { test } from './setup/scene.js';

@@ -12,7 +12,7 @@ import {
 import { Secret } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import type { AnyModel } from '../../runtime/model/definition.js';
+import type { AnyModel } from '../../runtime/authoring/definition.js';
 import type { Ctx, Primary, Sketch } from './setup/define.js';
 import { nothingHappens, test } from './setup/scene.js';
 import { Part, Widget } from './setup/test-crds.js';

@@ -3,7 +3,7 @@ import { absent, type OperatorDefinition } from 'crdsmith';
 import { ClusterRole, ConfigMap, Namespace, Pod, Secret } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import { plan } from '../../runtime/operator/plan.js';
+import { plan } from '../../runtime/inspect/plan.js';
 import { define, type Ctx, type Primary, type Sketch } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { needsGarbageCollector, Scene, test } from './setup/scene.js';

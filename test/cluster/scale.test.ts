@@ -2,8 +2,8 @@
 import { ConfigMap, Secret } from 'crdsmith/kinds';
 import { eventually, startCluster, type TestCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { forEachConcurrently } from '../../runtime/api/concurrency.js';
-import { freePort } from '../../runtime/testing/free-ports.js';
+import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
+import { freePort } from '../../testkit/cluster/free-ports.js';
 import type { Sketch } from './setup/define.js';
 import { gate, Scene } from './setup/scene.js';
 import { crdOf, Widget } from './setup/test-crds.js';

@@ -4,7 +4,7 @@ import { describe, expect } from 'vitest';
 import { definition } from '../../generated/controllers.gen.js';
 import { Site } from '../../generated/controllers/site/model.gen.js';
 import { StreamCluster, StreamJob } from '../../generated/controllers/stream-job/model.gen.js';
-import { digest } from '../../runtime/api/json.js';
+import { digest } from '../../runtime/kube/json.js';
 import { nothingHappens, test, type Scene } from './setup/scene.js';
 
 test('three shards share the primaries, see all referrers, and hand over without deleting', async ({ t }) => {

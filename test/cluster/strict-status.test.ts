@@ -3,7 +3,7 @@ import { eventually, type TestOperator } from 'crdsmith/testing';
 import { beforeAll, describe, expect, inject } from 'vitest';
 import { checkCrd } from '../../generator/input/check-crd.js';
 import { statusSpecOf } from '../../generator/project/status-spec.js';
-import { TestCluster } from '../../runtime/testing/test-cluster.js';
+import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { define, type Sketch } from './setup/define.js';
 import { test, type Scene } from './setup/scene.js';
 import { crdOf, thing, Widget, type Thing } from './setup/test-crds.js';

@@ -2,7 +2,7 @@ import { transform } from 'crdsmith';
 import { ConfigMap, Namespace } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import { freePort } from '../../runtime/testing/free-ports.js';
+import { freePort } from '../../testkit/cluster/free-ports.js';
 import { define, type Sketch } from './setup/define.js';
 import { gate, nothingHappens, test, versionChecks } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';

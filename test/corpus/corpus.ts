@@ -2,12 +2,12 @@
 import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
 import { check as isFormatted } from 'prettier';
+import { resourcePath } from '../../generator/code/resource-module.js';
 import { propertyOf, type Schema } from '../../generator/input/crd.js';
-import { resourcePath } from '../../generator/output/resource-module.js';
 import { kindOf } from '../../generator/project/kind-table.js';
 import { loadProject } from '../../generator/project/load.js';
 import { literal } from '../../generator/source-text.js';
-import { readManifests } from '../../runtime/testing/manifests.js';
+import { readManifests } from '../../testkit/cluster/manifests.js';
 import { TestProject } from '../generator/setup/project.js';
 
 const [crds, examples] = process.argv.slice(2).map((path) => resolve(path));

@@ -3,8 +3,8 @@ import { cpSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { build as esbuild } from 'esbuild';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { build } from '../../generator/commands/build.js';
-import { bundleOptions } from '../../generator/commands/bundle.js';
+import { bundleOptions } from '../../cli/bundle/bundle.js';
+import { build } from '../../cli/commands/build.js';
 import { project } from './setup/inputs.js';
 import type { TestProject } from './setup/project.js';
 

@@ -1,16 +1,16 @@
 import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { addCrd } from '../../generator/commands/add-crd.js';
-import { addRelation } from '../../generator/commands/add-relation.js';
-import { init } from '../../generator/commands/init.js';
+import { addCrd } from '../../cli/commands/add-crd.js';
+import { addRelation } from '../../cli/commands/add-relation.js';
+import { init } from '../../cli/commands/init.js';
 import { crd, exampleCrds, object, project } from './setup/inputs.js';
 
 beforeEach(() => void vi.spyOn(console, 'log').mockImplementation(() => undefined));
 afterEach(() => void vi.restoreAllMocks());
 
 function crdsmith(cwd: string, ...args: string[]): [number | null, string] {
-  const { status, stdout, stderr } = spawnSync(process.execPath, [resolve('lib/generator/cli.js'), ...args], {
+  const { status, stdout, stderr } = spawnSync(process.execPath, [resolve('lib/cli/main.js'), ...args], {
     cwd,
     encoding: 'utf8',
     env: { PATH: '' },

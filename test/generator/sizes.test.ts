@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseManifests } from '../../runtime/api/yaml.js';
+import { parseManifests } from '../../runtime/kube/yaml.js';
 import { crd, object, project } from './setup/inputs.js';
 
 const text = { type: 'string' };

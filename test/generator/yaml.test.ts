@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
 import { beforeAll, expect, test } from 'vitest';
-import { writeStarter } from '../../generator/commands/starter-crd.js';
+import { writeStarter } from '../../cli/starter-crd.js';
 import { withEntry } from '../../generator/input/edit-config.js';
 import { parseConfig } from '../../generator/input/read-config.js';
-import { Templates } from '../../generator/output/templates.js';
-import { parseManifests } from '../../runtime/api/yaml.js';
-import { findBinaries } from '../../runtime/testing/binaries.js';
+import { Templates } from '../../generator/templates.js';
+import { parseManifests } from '../../runtime/kube/yaml.js';
+import { findBinaries } from '../../testkit/cluster/binaries.js';
 import { crd, object, project } from './setup/inputs.js';
 
 let program: string;

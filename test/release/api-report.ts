@@ -2,15 +2,15 @@ import { resolve } from 'node:path';
 import ts from 'typescript';
 
 const entries = {
-  crdsmith: 'index',
-  'crdsmith/kinds': 'kinds/index',
-  'crdsmith/testing': 'testing/index',
-  'crdsmith/codegen': 'codegen',
+  crdsmith: 'runtime/index',
+  'crdsmith/kinds': 'runtime/kinds/index',
+  'crdsmith/testing': 'testkit/index',
+  'crdsmith/codegen': 'runtime/codegen',
 };
 
 /** What each entry point exports, and the declaration of every type that those reach. It reads the compiled package. */
 export function apiReport(): string {
-  const folder = resolve('lib/runtime');
+  const folder = resolve('lib');
   const paths = Object.values(entries).map((name) => `${folder}/${name}.d.ts`);
   const program = ts.createProgram(paths, { module: ts.ModuleKind.NodeNext, types: [] });
   const checker = program.getTypeChecker();

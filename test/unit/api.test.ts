@@ -1,16 +1,16 @@
 import { getEventListeners } from 'node:events';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { forEachConcurrently } from '../../runtime/api/concurrency.js';
-import { childPath, leadingKeys } from '../../runtime/api/diff.js';
-import { messageOf } from '../../runtime/api/errors.js';
-import { canonical, jsonEqual } from '../../runtime/api/json.js';
-import { safeName } from '../../runtime/api/names.js';
-import { matchesLabels, parseSelector } from '../../runtime/api/selector.js';
-import { sleep } from '../../runtime/api/time.js';
-import { parseManifests } from '../../runtime/api/yaml.js';
-import { History, type ReconcileNote } from '../../runtime/controller/history.js';
+import { History, type ReconcileNote } from '../../runtime/inspect/history.js';
 import { ConfigMap, Service } from '../../runtime/kinds/index.js';
+import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
+import { childPath, leadingKeys } from '../../runtime/kube/diff.js';
+import { messageOf } from '../../runtime/kube/errors.js';
+import { canonical, jsonEqual } from '../../runtime/kube/json.js';
+import { safeName } from '../../runtime/kube/names.js';
+import { matchesLabels, parseSelector } from '../../runtime/kube/selector.js';
+import { sleep } from '../../runtime/kube/time.js';
+import { parseManifests } from '../../runtime/kube/yaml.js';
 import { readable } from '../../runtime/telemetry/log.js';
 
 test('any text becomes a legal name, and different texts different ones', () => {

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { create } from 'tar';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { findBinaries } from '../../runtime/testing/binaries.js';
+import { findBinaries } from '../../testkit/cluster/binaries.js';
 
 /** Serves an envtest index and archive on loopback, and points the kit at them and at an empty cache. */
 async function mirror(corrupt = false): Promise<{ folder: string; requests: string[] }> {

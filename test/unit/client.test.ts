@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { matchesLabels, normalForm, type Requirement } from '../../runtime/api/selector.js';
 import { Pacer } from '../../runtime/cache/pacer.js';
 import { environmentProxy } from '../../runtime/client/environment-proxy.js';
 import { parseLargeJson } from '../../runtime/client/large-json.js';
 import { ListSplitter } from '../../runtime/client/list-splitter.js';
-import { leaseNames } from '../../runtime/operator/lease-names.js';
+import { matchesLabels, normalForm, type Requirement } from '../../runtime/kube/selector.js';
+import { leaseNames } from '../../runtime/operator/election/lease-names.js';
 
 test('a list is split into its items, wherever its chunks end', () => {
   const stringUnit = fc.constantFrom(...'"\\{}[],:aé😀');

@@ -3,11 +3,11 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { Command } from 'commander';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
-import { builderRuns } from '../../generator/commands/image.js';
+import { builderRuns } from '../../cli/commands/image.js';
 import { Credentials } from '../../runtime/client/credentials.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { addFlags, withFlags } from '../../runtime/operator/flags.js';
-import { kubeconfigText } from '../../runtime/testing/kubeconfig-file.js';
+import { kubeconfigText } from '../../testkit/cluster/kubeconfig-file.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
 afterAll(() => rmSync(folder, { recursive: true }));

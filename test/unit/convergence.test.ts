@@ -1,11 +1,17 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { findCollisions } from '../../runtime/dependents/collisions.js';
-import { withDistinctItems } from '../../runtime/dependents/duplicate-items.js';
-import { Fights } from '../../runtime/dependents/fights.js';
-import { exceedsQuota, fitsInPlaceOf } from '../../runtime/dependents/quota.js';
-import { merged, pathOf, surplusOf, without, type Surplus } from '../../runtime/dependents/surplus.js';
-import { collidesInTemplate } from '../../runtime/dependents/template-collisions.js';
+import { withDistinctItems } from '../../runtime/dependents/kubernetes/duplicate-items.js';
+import { Fights } from '../../runtime/dependents/kubernetes/fights.js';
+import { findCollisions } from '../../runtime/dependents/kubernetes/update/collisions.js';
+import { exceedsQuota, fitsInPlaceOf } from '../../runtime/dependents/kubernetes/update/quota.js';
+import {
+  merged,
+  pathOf,
+  surplusOf,
+  without,
+  type Surplus,
+} from '../../runtime/dependents/kubernetes/update/surplus.js';
+import { collidesInTemplate } from '../../runtime/dependents/kubernetes/update/template-collisions.js';
 import { Pod } from '../../runtime/kinds/index.js';
 
 const seeded = { seed: 1, numRuns: 300 };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readinessOf } from '../../runtime/dependents/readiness.js';
+import { readinessOf } from '../../runtime/dependents/kubernetes/readiness.js';
 
 const condition = (type: string, status = 'True', rest: object = {}) => ({ conditions: [{ type, status, ...rest }] });
 const rolled = { observedGeneration: 2, replicas: 2, updatedReplicas: 2, availableReplicas: 2 };

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { AnyObject } from '../../runtime/api/object.js';
 import type { Cache, Change } from '../../runtime/cache/cache.js';
 import { Node } from '../../runtime/kinds/index.js';
+import type { AnyObject } from '../../runtime/kube/object.js';
 import { Referrers } from '../../runtime/relations/referrers.js';
 import { createLogger } from '../../runtime/telemetry/log.js';
 

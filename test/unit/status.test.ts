@@ -2,12 +2,12 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Schema } from '../../generator/input/crd.js';
 import { statusSpecOf } from '../../generator/project/status-spec.js';
-import type { Fields } from '../../runtime/api/json.js';
-import type { AnyObject } from '../../runtime/api/object.js';
-import { fitCondition, fits } from '../../runtime/controller/condition-bounds.js';
-import { jsonPatchOf, mergePatchOf, storesNull } from '../../runtime/controller/status-patch.js';
-import { statusUpdate, type Report } from '../../runtime/controller/status.js';
-import type { StatusSpec } from '../../runtime/model/topology.js';
+import type { Fields } from '../../runtime/kube/json.js';
+import type { AnyObject } from '../../runtime/kube/object.js';
+import { jsonPatchOf, mergePatchOf, storesNull } from '../../runtime/reconcile/status/status-patch.js';
+import { statusUpdate, type Report } from '../../runtime/reconcile/status/status-update.js';
+import { fitCondition, fits } from '../../runtime/topology/condition-bounds.js';
+import type { StatusSpec } from '../../runtime/topology/topology.js';
 
 const now = '2024-05-06T07:08:09Z';
 const ready = { type: 'Ready', status: 'True', reason: 'Reconciled' } as const;

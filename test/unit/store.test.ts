@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { AnyObject } from '../../runtime/api/object.js';
 import { Store } from '../../runtime/cache/store.js';
 import { TermIndex } from '../../runtime/cache/term-index.js';
+import type { AnyObject } from '../../runtime/kube/object.js';
 
 interface Revision {
   key: string;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import type { AnyObject } from '../../runtime/api/object.js';
 import { passes, summaryOf } from '../../runtime/controller/triggers.js';
+import type { AnyObject } from '../../runtime/kube/object.js';
 
 function widget(resourceVersion: string, generation: number | undefined, fields: object): AnyObject {
   const metadata = { name: 'w', uid: 'u', resourceVersion, generation };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { absent } from '../../runtime/model/outcome.js';
+import { absent } from '../../runtime/authoring/outcome.js';
 import type { WorkflowNode } from '../../runtime/workflow/node.js';
 import { errorsOf, holdupOf, runWorkflow } from '../../runtime/workflow/workflow.js';
 

@@ -1,6 +1,6 @@
 import { ApiError, type Kind } from 'crdsmith';
 import { expect } from 'vitest';
-import { diffValues } from '../../../runtime/api/diff.js';
+import { diffValues } from '../../../runtime/kube/diff.js';
 import type { Random } from '../../chaos/random.js';
 import type { Scene } from '../setup/scene.js';
 import { Widget } from '../setup/test-crds.js';

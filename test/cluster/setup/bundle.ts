@@ -6,17 +6,17 @@ import { join, resolve } from 'node:path';
 import type { Client } from 'crdsmith';
 import type { FaultProxy } from 'crdsmith/testing';
 import type { TestContext } from 'vitest';
-import { loadKubeConfig } from '../../../runtime/client/kubeconfig.js';
 import { ApiClient } from '../../../runtime/client/api-client.js';
+import { loadKubeConfig } from '../../../runtime/client/kubeconfig.js';
 import { Transport } from '../../../runtime/client/transport.js';
 import { createLogger } from '../../../runtime/telemetry/log.js';
-import { writeKubeconfig, type KubeconfigParts } from '../../../runtime/testing/kubeconfig-file.js';
+import { writeKubeconfig, type KubeconfigParts } from '../../../testkit/cluster/kubeconfig-file.js';
 import type { Scene } from './scene.js';
 
 type OnFinished = TestContext['onTestFinished'];
 
 export const bundle = resolve('dist/operator.mjs');
-export const cli = resolve('lib/generator/cli.js');
+export const cli = resolve('lib/cli/main.js');
 
 /** A folder that is removed when the test ends. */
 export function scratch(onFinished: OnFinished): string {

@@ -8,9 +8,9 @@ import {
 import { checkCrd } from '../../../generator/input/check-crd.js';
 import { readConfig } from '../../../generator/input/read-config.js';
 import { resolveProject } from '../../../generator/project/resolve.js';
-import type { DependentContext } from '../../../runtime/model/context.js';
-import type { AnyModel, ControllerDefinition } from '../../../runtime/model/definition.js';
-import { readManifests } from '../../../runtime/testing/manifests.js';
+import type { DependentContext } from '../../../runtime/authoring/context.js';
+import type { AnyModel, ControllerDefinition } from '../../../runtime/authoring/definition.js';
+import { readManifests } from '../../../testkit/cluster/manifests.js';
 import { crdOf, Ghost, installedCrds, type Thing } from './test-crds.js';
 
 export type Primary = Live<Thing>;

@@ -9,7 +9,7 @@ import {
   type TestOperatorOptions,
 } from 'crdsmith/testing';
 import { expect, inject, test as base, type TestContext } from 'vitest';
-import { TestCluster } from '../../../runtime/testing/test-cluster.js';
+import { TestCluster } from '../../../testkit/cluster/test-cluster.js';
 import { define, type Primary, type Sketch } from './define.js';
 import { Widget, type Thing } from './test-crds.js';
 

@@ -1,5 +1,5 @@
 import type { TestProject } from 'vitest/node';
-import { startCluster } from '../../../runtime/testing/index.js';
+import { startCluster } from '../../../testkit/index.js';
 import { installedCrds } from './test-crds.js';
 
 declare module 'vitest' {

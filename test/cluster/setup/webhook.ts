@@ -6,8 +6,8 @@ import { json } from 'node:stream/consumers';
 import { ConfigMap, MutatingWebhookConfiguration } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import type { TestContext } from 'vitest';
-import { jsonPatch } from '../../../runtime/dependents/surplus.js';
 import { loadKubeConfig } from '../../../runtime/client/kubeconfig.js';
+import { jsonPatch } from '../../../runtime/dependents/kubernetes/update/surplus.js';
 import type { Scene } from './scene.js';
 
 /** JSON that a test may reach into at will. */

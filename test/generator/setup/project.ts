@@ -11,7 +11,7 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import ts from 'typescript';
-import { generate } from '../../../generator/commands/generate.js';
+import { generate } from '../../../cli/commands/generate.js';
 
 /** Files by path. An object is written as JSON. */
 export type Files = Record<string, string | Buffer | object>;

@@ -7,8 +7,8 @@ import { promisify } from 'node:util';
 import { eventually, type TestCluster } from 'crdsmith/testing';
 import { onTestFinished, vi } from 'vitest';
 import { loadKubeConfig } from '../../../runtime/client/kubeconfig.js';
-import { freePort } from '../../../runtime/testing/free-ports.js';
-import { requestToken } from '../../../runtime/testing/service-account.js';
+import { freePort } from '../../../testkit/cluster/free-ports.js';
+import { requestToken } from '../../../testkit/cluster/service-account.js';
 import { scratch } from '../../cluster/setup/bundle.js';
 
 const engine = ['--runtime', 'runc', '--cgroup-manager', 'cgroupfs', '--events-backend', 'none'];

@@ -1,0 +1,78 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { formatMessages, type BuildFailure, type BuildOptions, type Plugin } from 'esbuild';
+import { UserError } from '../../generator/problems.js';
+import { locateFunction, PackageFolders } from './package-folders.js';
+
+/** Lets esbuild drop the thousand API classes and models of client-node that an operator does not use. */
+const shakeClientNode: Plugin = {
+  name: 'shake-client-node',
+  setup(build) {
+    // node-fetch carries 300 KB of URL parser for versions of Node that had none.
+    build.onResolve({ filter: /^whatwg-url$/ }, ({ importer }) =>
+      /[\\/]node-fetch[\\/]/.test(importer) ? { path: 'node:url', external: true } : undefined,
+    );
+    build.onResolve({ filter: /^\.\.?\// }, ({ path, importer, resolveDir }) => {
+      const inside = /[\\/]@kubernetes[\\/]client-node[\\/]dist[\\/]/.test(importer) && path.endsWith('.js');
+      return inside ? { path: join(resolveDir, path), sideEffects: false } : undefined;
+    });
+  },
+};
+
+const emptyMap = btoa('{"version":3,"sources":[""],"mappings":"A"}');
+
+/** Tells dependencies where their files are, and keeps them out of the source map, which Node reads whole at start-up. */
+function loadDependencies(folders: PackageFolders): Plugin {
+  return {
+    name: 'load-dependencies',
+    setup(build) {
+      build.onLoad({ filter: /\.[cm]?[jt]s$/, namespace: 'file' }, async ({ path }) => {
+        const source = await readFile(path, 'utf8');
+        const code = (await folders.rewrite(path, source)) ?? (/node_modules.*js$/.test(path) ? source : undefined);
+        if (code === undefined) return undefined;
+        return { contents: `${code}\n//# sourceMappingURL=data:application/json;base64,${emptyMap}`, loader: 'js' };
+      });
+    },
+  };
+}
+
+/** How to bundle an operator into one file. `external` packages stay outside it. */
+export function bundleOptions(
+  root: string,
+  outfile: string,
+  external: string[] = [],
+  folders: PackageFolders = new PackageFolders(root, outfile, { copies: false }),
+): BuildOptions & { metafile: true } {
+  if (!existsSync(join(root, 'generated', 'main.ts')))
+    throw new UserError('generated/main.ts is missing. Run `npm run generate` first.');
+  return {
+    absWorkingDir: root,
+    entryPoints: ['generated/main.ts'],
+    outfile,
+    external,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20.19',
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    sourcemap: 'inline',
+    sourcesContent: false,
+    metafile: true,
+    logLevel: 'silent',
+    plugins: [shakeClientNode, loadDependencies(folders)],
+    // CommonJS dependencies call `require` for Node's own modules.
+    banner: {
+      js: `import { createRequire as crdsmithRequire } from 'node:module'; const require = crdsmithRequire(import.meta.url);\n${locateFunction}`,
+    },
+  };
+}
+
+/** A `catch` handler that turns esbuild's failure into a message for the user. */
+export async function explainFailure(error: unknown): Promise<never> {
+  const { errors } = error as Partial<BuildFailure>;
+  if (!errors) throw error;
+  throw new UserError((await formatMessages(errors, { kind: 'error' })).join('').trimEnd());
+}

@@ -1,0 +1,148 @@
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { Worker } from 'node:worker_threads';
+import { context as esbuildContext, type BuildContext } from 'esbuild';
+import { UserError } from '../../generator/problems.js';
+import type { Project } from '../../generator/project/project.js';
+import { messageOf } from '../../runtime/kube/errors.js';
+import { sleep } from '../../runtime/kube/time.js';
+import { freePort } from '../../testkit/cluster/free-ports.js';
+import { bundleOptions, explainFailure } from '../bundle/bundle.js';
+import { localCluster, namedCluster, type DevCluster } from '../dev/dev-cluster.js';
+import { DevOperator } from '../dev/dev-operator.js';
+import { devRecordPath } from '../dev/dev-record.js';
+import type { ClusterFlags } from '../tools.js';
+import { generate } from './generate.js';
+
+const pollInterval = 100;
+const bundle = '.crdsmith/operator.mjs';
+
+/** Changes whenever a file at or below these paths does. Polling survives editors that save by renaming. */
+function fingerprint(root: string, paths: Iterable<string>): string {
+  const stamp = (path: string): string => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isDirectory()) return `${path} ${stats?.mtimeMs} ${stats?.size}`;
+    return readdirSync(path)
+      .filter((name) => !/^[.#]|~$|\.test\.ts$/.test(name))
+      .map((name) => stamp(join(path, name)))
+      .join('\n');
+  };
+  return [...paths].map((path) => stamp(join(root, path))).join('\n');
+}
+
+/** Keeps the operator on a cluster up to date with the project's files. */
+class DevLoop {
+  readonly #root: string;
+  readonly #cluster: DevCluster;
+  readonly #explainPort: number;
+  readonly #operator = new DevOperator();
+  readonly #seen = new Map<string, string>();
+  /** Source files outside `generated/`. */
+  readonly #imported = new Set<string>();
+  #project: Project | undefined;
+  #flags: string[] | undefined;
+  #bundler: BuildContext<{ metafile: true }> | undefined;
+  #checker: Worker | undefined;
+
+  constructor(root: string, cluster: DevCluster, explainPort: number) {
+    this.#root = root;
+    this.#cluster = cluster;
+    this.#explainPort = explainPort;
+  }
+
+  /** Acts on whatever has changed since the last call. A fault is shown, and the last good operator runs on. */
+  async step(): Promise<void> {
+    const shape = this.#changed('shape', ['crds', 'operator.yaml']);
+    if (shape && !(await this.#attempt(() => this.#regenerate()))) return;
+    if (!this.#project || !this.#flags) return;
+    if (this.#changed('samples', ['samples']) || shape)
+      await this.#attempt(() => this.#cluster.applySamples(this.#project!));
+    const code = [this.#changed('code', ['generated']), this.#changed('imports', this.#imported)];
+    if (shape || code.includes(true)) await this.#attempt(() => this.#rebuild());
+  }
+
+  /** Stops the operator and keeps the cluster. The next step starts it again. */
+  async pause(): Promise<void> {
+    await this.#operator.stop();
+    this.#seen.delete('code');
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.#operator.stop(), this.#bundler?.dispose(), this.#checker?.terminate()]);
+  }
+
+  #changed(name: string, paths: Iterable<string>): boolean {
+    const before = this.#seen.get(name);
+    this.#seen.set(name, fingerprint(this.#root, paths));
+    return before !== this.#seen.get(name);
+  }
+
+  async #attempt(task: () => Promise<void>): Promise<boolean> {
+    try {
+      await task();
+      return true;
+    } catch (error) {
+      console.log(`${messageOf(error)}\nFix that and save; dev is still watching.`);
+      return false;
+    }
+  }
+
+  async #regenerate(): Promise<void> {
+    this.#project = await generate({ root: this.#root });
+    this.#flags = await this.#cluster.prepare(this.#project);
+  }
+
+  async #rebuild(): Promise<void> {
+    await this.#checker?.terminate();
+    this.#bundler ??= await esbuildContext(bundleOptions(this.#root, bundle));
+    const { metafile } = await this.#bundler.rebuild().catch(explainFailure);
+    const known = this.#imported.size;
+    for (const path of Object.keys(metafile.inputs))
+      if (!/node_modules|^generated\//.test(path)) this.#imported.add(path);
+    if (this.#imported.size > known) this.#changed('imports', this.#imported);
+    await this.#operator.stop();
+    console.log('Starting the operator.');
+    this.#operator.start(join(this.#root, bundle), [...this.#flags!, `--explain-port=${this.#explainPort}`]);
+    // Types are checked on the side, so that they hold up no restart.
+    this.#checker = new Worker(new URL('../bundle/type-check-worker.js', import.meta.url), { workerData: this.#root });
+    this.#checker.on('message', (errors: string) => errors && console.log(errors));
+    this.#checker.on('error', (error) => console.log(`The type check failed: ${messageOf(error)}`));
+  }
+}
+
+/** Runs the operator, and regenerates and restarts it on each change, until Ctrl-C. */
+export async function dev(options: ClusterFlags & { readonly root: string }): Promise<void> {
+  const { root } = options;
+  if (options.kubeconfig && !options.context)
+    throw new UserError('Name the context with --context. dev never uses the current one.');
+  if (!existsSync(join(root, 'crds')) && !existsSync(join(root, 'operator.yaml')))
+    throw new UserError('There is no project here. Run `npx crdsmith init` first.');
+  if (!options.context) console.log('Starting a local cluster...');
+  const cluster = options.context ? namedCluster(root, options) : await localCluster(root);
+  const stop = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.abort());
+  const explainPort = await freePort();
+  const keys = createInterface({ input: process.stdin, terminal: false });
+  const loop = new DevLoop(root, cluster, explainPort);
+  try {
+    console.log(cluster.introduction);
+    mkdirSync(dirname(devRecordPath(root)), { recursive: true });
+    writeFileSync(devRecordPath(root), JSON.stringify({ pid: process.pid, explainPort }));
+    console.log('Press Enter to pause the operator, such as to try `npm run plan` on an edit. Ctrl-C stops it all.');
+    let paused = false;
+    keys.on('line', () => {
+      paused = !paused;
+      console.log(paused ? 'Paused. Press Enter to go on.' : 'Going on.');
+    });
+    while (!stop.signal.aborted) {
+      await (paused ? loop.pause() : loop.step());
+      await sleep(pollInterval, stop.signal);
+    }
+  } finally {
+    rmSync(devRecordPath(root), { force: true });
+    keys.close();
+    await loop.stop();
+    await cluster.stop();
+  }
+}

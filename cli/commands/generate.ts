@@ -1,0 +1,122 @@
+import { writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Modules } from '../../generator/code/modules.js';
+import type { MapperBodies } from '../../generator/code/stubs.js';
+import { compare, write, type Changes } from '../../generator/disk.js';
+import { configFile, readConfigText } from '../../generator/input/read-config.js';
+import { UserError } from '../../generator/problems.js';
+import { loadProject, type Location } from '../../generator/project/load.js';
+import type { Project } from '../../generator/project/project.js';
+import { HintFinder } from '../../generator/project/reference-hints.js';
+import { formerStateEdits, nameEdits } from '../../generator/remember.js';
+import { render, type Output } from '../../generator/render.js';
+
+/** What to generate, and how. A `configText` is saved as `operator.yaml` once all is rendered. */
+export interface GenerateOptions extends Location {
+  /** Writes nothing, and fails if anything would be written. */
+  readonly check?: boolean | undefined;
+  readonly mapperBodies?: MapperBodies | undefined;
+  readonly print?: ((line: string) => void) | undefined;
+}
+
+const listLimit = 40;
+
+function list(title: string, lines: readonly string[]): string[] {
+  const rest = lines.length > listLimit ? [`... and ${lines.length - listLimit} more`] : [];
+  return lines.length > 0 ? [title, ...[...lines.slice(0, listLimit), ...rest].map((line) => `  ${line}`)] : [];
+}
+
+function warnings({ orphans, misfits }: Changes): string[] {
+  return [
+    ...list(
+      'No longer used, and kept. Move what you need, then delete them:',
+      orphans.map((path) => `generated/${path}`),
+    ),
+    ...list(
+      'These no longer fit:',
+      misfits.map(({ path, problem }) => `generated/${path}: ${problem}`),
+    ),
+  ];
+}
+
+function summary(project: Project, output: Output, changes: Changes, filled: MapperBodies): string[] {
+  const created = new Set(changes.created.map(({ path }) => path));
+  const written = [...changes.rewritten, ...changes.created].map(({ path }) => `generated/${path}`);
+  const finder = new HintFinder(project);
+  const hints = project.controllers
+    .filter(({ kind, folder }) => kind.crd && created.has(`${folder}/reconciler.ts`))
+    .flatMap((controller) =>
+      list(
+        `These fields of ${controller.kind.kind} look like references. If one is, run its command:`,
+        finder.find(controller).map(({ field, kind, command }) => `${field} (${kind}): npx crdsmith ${command}`),
+      ),
+    );
+  const toEdit = output.stubs.filter(({ path, edit }) => edit && created.has(path) && !filled.has(path));
+  return [
+    ...(written.length + changes.stale.length === 0 ? ['generated/ is up to date.'] : []),
+    ...list('Wrote:', written.sort()),
+    ...list(
+      'Removed:',
+      changes.stale.map((path) => `generated/${path}`),
+    ),
+    ...list(
+      'Edit next:',
+      toEdit.map(({ path, purpose }) => `generated/${path}: ${purpose}`),
+    ),
+    ...hints,
+    ...warnings(changes),
+  ];
+}
+
+/** The project with what `operator.yaml` has to remember added, that file's new text, and a note on each addition. */
+function loadAndRemember(
+  location: Location,
+  modules: Modules,
+): ReturnType<typeof loadProject> & { configText: string | undefined; notes: string[] } {
+  const { root, crds = 'crds' } = location;
+  const loaded = loadProject(location);
+  const text = location.configText ?? readConfigText(root);
+  // Other commands read crds/, and would fail on an entry for a kind from another folder.
+  const ownCrds = resolve(root, crds) === resolve(root, 'crds');
+  const edits = [
+    ...formerStateEdits(root, loaded.project, modules),
+    ...(ownCrds ? nameEdits(loaded.project, text) : []),
+  ];
+  if (edits.length === 0) return { ...loaded, configText: location.configText, notes: [] };
+  const configText = edits.reduce((edited, { apply }) => apply(edited), text);
+  return { ...loadProject({ ...location, configText }), configText, notes: edits.map(({ note }) => note) };
+}
+
+/** Brings `generated/` in line with the CRDs and `operator.yaml`. Any fault in them leaves it as it was. */
+export async function generate(options: GenerateOptions): Promise<Project> {
+  const { root, check, mapperBodies = new Map(), print = console.log } = options;
+  let reported = performance.now();
+  const modules = new Modules();
+  const { project, skipped, configText, notes } = loadAndRemember(options, modules);
+  const output = await render(project, modules, mapperBodies, (done, name) => {
+    if (performance.now() - reported < 1000) return;
+    reported = performance.now();
+    print(`Typing CRD ${done + 1} of ${project.crds.length}: ${name}`);
+  });
+  const folder = join(root, 'generated');
+  const changes = await compare(folder, output, modules);
+  if (skipped > 0)
+    print(`Skipped ${skipped} ${skipped === 1 ? 'object that is not a CRD' : 'objects that are not CRDs'}.`);
+  if (check) {
+    const differing = [...[...changes.rewritten, ...changes.created].map(({ path }) => path), ...changes.stale];
+    const lines = [
+      ...list('Out of date. Run `npm run generate`:', [
+        ...(notes.length > 0 ? [configFile] : []),
+        ...differing.map((path) => `generated/${path}`),
+      ]),
+      ...warnings(changes),
+    ];
+    if (notes.length + differing.length + changes.misfits.length > 0) throw new UserError(lines.join('\n'));
+    print(['generated/ is up to date.', ...lines].join('\n'));
+    return project;
+  }
+  if (configText !== undefined) writeFileSync(join(root, configFile), configText);
+  write(folder, changes);
+  print([...summary(project, output, changes, mapperBodies), ...list(`Edited ${configFile}:`, notes)].join('\n'));
+  return project;
+}

@@ -1,0 +1,56 @@
+import { spawnSync } from 'node:child_process';
+import { basename } from 'node:path';
+import { UserError } from '../../generator/problems.js';
+import { checkImageName, missingTool, runTool } from '../tools.js';
+import { build, type BuildOptions } from './build.js';
+import { buildWithCrane, dockerfile } from './image-crane.js';
+
+/** How to build an image. */
+export interface ImageOptions extends BuildOptions {
+  readonly tag: string;
+  readonly tool: string;
+  readonly base?: string | undefined;
+  readonly push?: boolean | undefined;
+  /** Such as `linux/amd64,linux/arm64`. */
+  readonly platform?: string | undefined;
+}
+
+/** The runs of docker, podman or buildah that build the image, and push it if asked. */
+export function builderRuns({ tool, tag, base, push, platform }: Omit<ImageOptions, 'root'>): string[][] {
+  const several = platform?.includes(',');
+  const shared = [
+    '--file',
+    dockerfile,
+    ...(base ? ['--build-arg', `BASE_IMAGE=${base}`] : []),
+    ...(platform ? ['--platform', platform] : []),
+  ];
+  if (several && tool === 'docker')
+    return [['buildx', 'build', ...shared, '--tag', tag, push ? '--push' : '--load', 'dist']];
+  if (several)
+    return [
+      ['build', ...shared, '--manifest', tag, 'dist'],
+      ...(push ? [['manifest', 'push', '--all', tag, `docker://${tag}`]] : []),
+    ];
+  return [['build', ...shared, '--tag', tag, 'dist'], ...(push ? [['push', tag]] : [])];
+}
+
+/** Bundles the operator and builds its container image. */
+export async function image(options: ImageOptions): Promise<void> {
+  const { root, tool, tag, base, platform } = options;
+  const flavour = basename(tool, '.exe');
+  if (!['docker', 'podman', 'buildah', 'crane'].includes(flavour))
+    throw new UserError(`"${tool}" is not docker, podman, buildah or crane.`);
+  for (const name of [tag, base ?? tag]) checkImageName(name);
+  if (platform && !/^\w+(\/\w+)+(,\w+(\/\w+)+)*$/.test(platform))
+    throw new UserError(`"${platform}" is not a list such as linux/amd64,linux/arm64.`);
+  const { error } = spawnSync(tool, ['--help']);
+  if (error) throw missingTool(tool, error, ', or choose another with --tool docker, podman, buildah or crane');
+  await build(options);
+  if (flavour === 'crane') return buildWithCrane(options);
+  // A manifest list from an earlier build would be added to, and a plain image of that name would be in its way.
+  if (platform?.includes(',') && flavour !== 'docker' && spawnSync(tool, ['manifest', 'rm', tag]).status !== 0)
+    spawnSync(tool, ['rmi', tag]);
+  const advice = flavour === 'docker' ? ' Without its daemon, use --tool podman, buildah or crane.' : '';
+  for (const args of builderRuns({ ...options, tool: flavour }))
+    runTool(tool, args, { cwd: root, advice: args[0] === 'push' ? '' : advice });
+}

@@ -1,0 +1,43 @@
+import { spawnSync } from 'node:child_process';
+import { UserError } from '../generator/problems.js';
+
+/** The error for a program that cannot be started. */
+export function missingTool(tool: string, error: NodeJS.ErrnoException, advice = ''): UserError {
+  return new UserError(
+    error.code === 'ENOENT' ? `${tool} is not on PATH. Install it${advice}.` : `Cannot run ${tool}: ${error.message}`,
+  );
+}
+
+/** Runs a program without a shell. With `capture` its output is returned, and otherwise shown. */
+export function runTool(
+  tool: string,
+  args: readonly string[],
+  { cwd, capture = false, advice = '' }: { cwd: string; capture?: boolean; advice?: string },
+): string {
+  if (!capture) console.error(`$ ${tool} ${args.join(' ')}`);
+  const { error, status, stdout } = spawnSync(tool, args, {
+    cwd,
+    encoding: 'utf8',
+    stdio: ['inherit', capture ? 'pipe' : 'inherit', 'inherit'],
+  });
+  if (error) throw missingTool(tool, error);
+  if (status !== 0) throw new UserError(`${tool} failed; its own message is above.${advice}`);
+  return stdout ?? '';
+}
+
+/** Says which cluster kubectl is to use. */
+export interface ClusterFlags {
+  readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
+}
+
+/** The same, as kubectl's arguments. */
+export function kubectlFlags({ kubeconfig, context }: ClusterFlags): string[] {
+  return [...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : []), ...(context ? [`--context=${context}`] : [])];
+}
+
+/** Refuses an image's name that a tool could take for a flag, or that no registry would accept. */
+export function checkImageName(name: string): void {
+  if (!/^[A-Za-z0-9[][\w./:@[\]-]*$/.test(name))
+    throw new UserError(`"${name}" is not an image name, such as registry.example.com/team/operator:1.0.`);
+}

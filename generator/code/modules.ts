@@ -1,0 +1,34 @@
+import { createRequire } from 'node:module';
+import type * as TsMorph from 'ts-morph';
+import { generatedMark } from '../output-file.js';
+
+/** ts-morph, loaded as the CommonJS that it is. An `import` would first scan its whole compiler for exports. */
+export const morph = createRequire(import.meta.url)('ts-morph') as typeof TsMorph;
+
+/** Builds and reads modules in memory. */
+export class Modules {
+  readonly #project = new morph.Project({
+    useInMemoryFileSystem: true,
+    skipLoadingLibFiles: true,
+    manipulationSettings: { indentationText: morph.IndentationText.TwoSpaces, quoteKind: morph.QuoteKind.Single },
+  });
+
+  /** The text of a `*.gen.ts` module. All statements go in at once, since each later edit would parse it again. */
+  build(statements: (TsMorph.StatementStructures | string)[], remark = ''): string {
+    const text = this.read({ statements }, (file) => file.getFullText());
+    return `// ${generatedMark}\n${remark && `// ${remark}\n`}${text.trimEnd()}\n`;
+  }
+
+  /** Parses a module for the length of one call. */
+  read<T>(
+    source: string | { statements: (TsMorph.StatementStructures | string)[] },
+    use: (file: TsMorph.SourceFile) => T,
+  ): T {
+    const file = this.#project.createSourceFile('module.ts', source, { overwrite: true });
+    try {
+      return use(file);
+    } finally {
+      file.forget();
+    }
+  }
+}

@@ -1,0 +1,39 @@
+import { append } from '../../runtime/kube/collections.js';
+import type { OutputFile } from '../output-file.js';
+import type { ControllerModel, Project } from '../project/project.js';
+import type { Templates } from '../templates.js';
+import type { Stub } from './stubs.js';
+
+/** A controller as the lines of a Mermaid flowchart. Nodes are numbered, since a name such as `end` is a keyword. */
+function graphOf({ topology, kind, sources }: ControllerModel): string[] {
+  const { dependents = {}, references = {}, referrers = {} } = topology;
+  const names = Object.keys({ ...dependents, ...references, ...referrers, ...sources });
+  const id = (name: string): string => `n${names.indexOf(name) + 1}`;
+  const node = (name: string, what: string, many?: boolean): string =>
+    `${id(name)}["${name}: ${what}${many ? ' (many)' : ''}"]`;
+  return [
+    `n0(["${kind.kind}"])`,
+    ...Object.entries(references).map(([name, spec]) => `n0 -. names .-> ${node(name, spec.kind.kind, spec.many)}`),
+    ...Object.entries(referrers).map(([name, spec]) => `${node(name, spec.kind.kind, true)} -. names .-> n0`),
+    ...Object.keys(sources).map((name) => `${node(name, 'source')} -. triggers .-> n0`),
+    ...Object.entries(dependents).flatMap(([name, spec]) => [
+      `n0 -- ${spec.retired ? 'deletes' : 'owns'} --> ${node(name, spec.external ? 'external' : spec.kind.kind, spec.many)}`,
+      ...(spec.dependsOn ?? []).map((parent) => `${id(parent)} == before ==> ${id(name)}`),
+    ]),
+  ];
+}
+
+/** `README.gen.md`: which files are the author's, and a graph of each controller. */
+export function readme(project: Project, stubs: readonly Stub[], templates: Templates): OutputFile {
+  const inFolder = new Map<string, Stub[]>();
+  for (const stub of stubs) append(inFolder, /^controllers\/[^/]+/.exec(stub.path)?.[0] ?? '', stub);
+  const controllers = project.controllers.map((x) => ({
+    name: x.topology.name,
+    graph: graphOf(x),
+    stubs: inFolder.get(x.folder),
+  }));
+  return {
+    path: 'README.gen.md',
+    text: templates.render('stubs/README.md', { name: project.name, controllers, stubs: inFolder.get('') }),
+  };
+}

@@ -1,0 +1,55 @@
+import { modelModule } from './code/model-module.js';
+import type { Modules } from './code/modules.js';
+import { readme } from './code/readme.js';
+import { resourceModule } from './code/resource-module.js';
+import { stubsOf, type MapperBodies, type Stub } from './code/stubs.js';
+import { wiringModule } from './code/wiring-module.js';
+import { manifests } from './deploy/manifests.js';
+import type { OutputFile } from './output-file.js';
+import { UserError } from './problems.js';
+import { kindOf } from './project/kind-table.js';
+import type { Project } from './project/project.js';
+import { Templates } from './templates.js';
+import { TypePrinter } from './types/type-text.js';
+
+/** All that belongs under `generated/`. */
+export interface Output {
+  /** The files that each run rewrites. */
+  readonly files: readonly OutputFile[];
+  readonly stubs: readonly Stub[];
+}
+
+/** Renders a project in memory. `progress` hears of each CRD as its turn comes. */
+export async function render(
+  project: Project,
+  modules: Modules,
+  bodies: MapperBodies,
+  progress: (done: number, name: string) => void,
+): Promise<Output> {
+  const templates = new Templates();
+  const printer = new TypePrinter();
+  const files = new Map<string, OutputFile>();
+  for (const [i, crd] of project.crds.entries()) {
+    progress(i, `${crd.plural}.${crd.group}`);
+    for (const version of crd.versions) {
+      const file = await resourceModule(kindOf(crd, version), printer);
+      if (files.has(file.path))
+        throw new UserError([
+          {
+            ...crd,
+            message: `${crd.kind} and another kind in ${crd.group} would share generated/${file.path}. Rename one.`,
+          },
+        ]);
+      files.set(file.path, file);
+    }
+  }
+  const models: OutputFile[] = [];
+  for (const controller of project.controllers) models.push(await modelModule(controller, modules));
+  const stubs = stubsOf(project, templates, bodies);
+  const rest = [
+    await wiringModule(project, modules),
+    ...manifests(project, templates),
+    readme(project, stubs, templates),
+  ];
+  return { files: [...files.values(), ...models, ...rest], stubs };
+}

@@ -1,0 +1,55 @@
+import { Cache, type CacheSetting } from '../cache/cache.js';
+import { Namespace } from '../kinds/index.js';
+import { listedNamespaces, namespaceSelectorOf, type Namespaces } from './namespaces.js';
+
+/** Hears which namespaces to hold, and whether they should share one cluster-wide watch for each kind. */
+type Apply = (namespaces: readonly string[] | undefined, share: boolean) => void;
+
+/** A list of up to this many namespaces is watched one by one, so that nothing of any other reaches the operator. */
+const shortList = 20;
+
+/** Follows the `namespaces` setting, and says which namespaces it comes to at each moment. */
+export class NamespaceScope {
+  readonly #setting: CacheSetting;
+  readonly #own: string;
+  readonly #apply: Apply;
+  #selected: Cache | undefined;
+
+  constructor(setting: CacheSetting, own: string, apply: Apply) {
+    this.#setting = setting;
+    this.#own = own;
+    this.#apply = apply;
+  }
+
+  /** The cache of Namespaces, if they are chosen by label. */
+  get cache(): Cache | undefined {
+    return this.#selected;
+  }
+
+  set(namespaces: Namespaces): void {
+    const labelSelector = namespaceSelectorOf(namespaces);
+    if (labelSelector === undefined) {
+      this.stop();
+      const listed = listedNamespaces(namespaces, this.#own);
+      return this.#apply(listed, !!listed && listed.length > shortList);
+    }
+    const cache = new Cache({ kind: Namespace, labelSelector, metadataOnly: true }, this.#setting);
+    const update = (): void => {
+      if (cache.synced())
+        this.#apply(
+          [...cache.entries()].map(([name]) => name),
+          true,
+        );
+    };
+    cache.onChange(({ before, after }) => (before && after ? undefined : update()));
+    cache.onState(update);
+    this.stop();
+    this.#selected = cache;
+    cache.cover(undefined);
+  }
+
+  stop(): void {
+    this.#selected?.stop();
+    this.#selected = undefined;
+  }
+}

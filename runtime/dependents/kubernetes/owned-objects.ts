@@ -1,0 +1,172 @@
+import type { Cache } from '../../cache/cache.js';
+import { TermIndex } from '../../cache/term-index.js';
+import { ignoreNotFound, isStale } from '../../client/errors.js';
+import { forEachConcurrently } from '../../kube/concurrency.js';
+import { describe } from '../../kube/kind.js';
+import { keyOf, versionOf, type AnyObject, type ObjectKey } from '../../kube/object.js';
+import type { FormerOwners } from '../../ownership/former-owners.js';
+import { shardPatch, trackingPatch } from '../../ownership/ownership-patches.js';
+import { annotations, controllerOf, labels, storedNames, type Tracking } from '../../ownership/ownership.js';
+import { wakeBoth, type Wake } from '../../relations/wake.js';
+import { reachesEverywhere, type KubernetesSpec } from '../../topology/topology.js';
+import { announce } from '../announce.js';
+import { goneVersion, type Pass } from '../dependent-run.js';
+import { Fights } from './fights.js';
+import type { Slot } from './manifest.js';
+
+/** What one Kubernetes dependent is made from. */
+export interface OwnedObjectsOptions {
+  readonly name: string;
+  readonly spec: KubernetesSpec;
+  readonly tracking: Tracking;
+  readonly cache: Cache;
+  readonly primaries: Cache;
+  readonly formerOwners: FormerOwners;
+  readonly wake: Wake;
+}
+
+const tries = 5;
+
+/** Finds the objects that one dependent has made for a primary, and gets rid of them without ever hitting another. */
+export class OwnedObjects {
+  readonly name: string;
+  /** The dependent's name in the cluster, and then its former ones. */
+  readonly names: readonly string[];
+  readonly spec: KubernetesSpec;
+  readonly tracking: Tracking;
+  readonly cache: Cache;
+  readonly primaries: Cache;
+  readonly formerOwners: FormerOwners;
+  readonly fights: Fights = new Fights();
+  readonly #index = new TermIndex();
+  /** The objects without a controller whose names may have been generated, by what precedes the suffix. */
+  readonly #generated = new TermIndex();
+  /** The primaries that wait for an object to be restored, by that object. */
+  readonly #waiting = new TermIndex();
+
+  constructor({ name, spec, tracking, cache, primaries, formerOwners, wake }: OwnedObjectsOptions) {
+    this.name = name;
+    this.names = storedNames({ name, formerly: spec.formerly });
+    this.spec = spec;
+    this.tracking = tracking;
+    this.cache = cache;
+    this.primaries = primaries;
+    this.formerOwners = formerOwners;
+    cache.onChange((change) => {
+      const { key, after } = change;
+      const marked = !!after && tracking.isLabelled(after, this.names);
+      const owner = marked ? tracking.ownerOf(after) : undefined;
+      const owners = owner ? [owner.key] : [];
+      const generated = marked && !controllerOf(after) && /[0-9a-f]{8}$/.test(key);
+      this.#generated.set(key, generated && after.metadata.labels![labels.ownerUid] ? [key.slice(0, -8)] : []);
+      wakeBoth(wake, this.#index.set(key, owners), owners, change);
+      if (marked && !owner) for (const primary of this.#waiting.keys(key)) wake(primary, change);
+    });
+    primaries.onChange(({ key, after }) => void (after || this.#waiting.set(key, [])));
+  }
+
+  /** Has a primary woken when an object with this dependent's marks and no owner appears under a name. */
+  expect(primary: AnyObject, object: ObjectKey): void {
+    const key = keyOf(primary.metadata);
+    this.#waiting.set(key, [...new Set([...this.#waiting.set(key, []), keyOf(object)])]);
+  }
+
+  /** The cached objects without a controller whose names are this one followed by a generated suffix. */
+  generated(prefix: ObjectKey): AnyObject[] {
+    return this.cache.getAll(this.#generated.keys(keyOf(prefix)));
+  }
+
+  /** An object's key in its dependent. */
+  keyOf({ metadata }: AnyObject): string {
+    return this.spec.many ? (metadata.annotations?.[annotations.key] ?? '') : '';
+  }
+
+  /** The place of one key's object, which these objects hold now. */
+  slot(primary: AnyObject, key: string, existing: readonly AnyObject[]): Slot {
+    return { primary, dependent: this.names[0]!, key, spec: this.spec, tracking: this.tracking, existing };
+  }
+
+  /** Identifies the creations of one object for one primary, which are a fight if someone keeps deleting it. */
+  creationId({ metadata }: AnyObject, object: ObjectKey): string {
+    return `${metadata.uid} ${keyOf(object)}`;
+  }
+
+  title(object: { readonly metadata: { readonly name: string; readonly namespace?: string | undefined } }): string {
+    return describe(this.spec.kind, object.metadata);
+  }
+
+  cached(primary: AnyObject): AnyObject[] {
+    this.cache.assertSynced(reachesEverywhere(this.spec) ? undefined : primary.metadata.namespace);
+    return this.cache.getAll(this.#index.keys(keyOf(primary.metadata))).filter((x) => this.tracking.owns(primary, x));
+  }
+
+  /** Asks the server, in all shards. */
+  async live({ primary, client }: Pass): Promise<AnyObject[]> {
+    const home = reachesEverywhere(this.spec) ? undefined : primary.metadata.namespace;
+    const labelSelector = this.tracking.selectorFor(primary);
+    const found: AnyObject[] = [];
+    await forEachConcurrently(home ? [home] : this.cache.namespaces, async (namespace) => {
+      for (const object of (await client.list(this.spec.kind, { namespace, labelSelector }).catch(ignoreNotFound)) ??
+        [])
+        found.push(object);
+    });
+    return found.filter(
+      (object) => this.tracking.isLabelled(object, this.names) && this.tracking.owns(primary, object),
+    );
+  }
+
+  /** Reads an object again after a write to it was refused as stale, and corrects the cache if it is gone. */
+  async reread({ client }: Pass, { metadata }: Pick<AnyObject, 'metadata'>): Promise<AnyObject | undefined> {
+    const live = await client.get(this.spec.kind, metadata);
+    if (live?.metadata.uid !== metadata.uid) this.cache.observeDeletion(metadata, metadata.uid);
+    return live;
+  }
+
+  /**
+   * Deletes an object, or only takes our marks off it. Returns it if it is still terminating. Each write is tied to the
+   * version whose ownership was checked, so an object that has just been orphaned or handed over is left alone.
+   */
+  async discard(
+    pass: Pass,
+    object: AnyObject,
+    action: 'delete' | 'release',
+    propagationPolicy?: 'Orphan',
+  ): Promise<AnyObject | undefined> {
+    const { primary, client, plan } = pass;
+    const { kind } = this.spec;
+    const { uid } = object.metadata;
+    plan?.push({ action, dependent: this.name, kind: kind.kind, object: keyOf(object.metadata), fields: [] });
+    let current: AnyObject | undefined = object;
+    for (let attempt = 1; current?.metadata.uid === uid && this.tracking.owns(primary, current); attempt++) {
+      try {
+        let remains: AnyObject | undefined;
+        const { metadata } = current;
+        if (action === 'release')
+          await client.patch(kind, metadata, trackingPatch(current, undefined, primary.metadata.uid, this.tracking)!);
+        else
+          remains = await client.remove(kind, metadata, {
+            resourceVersion: metadata.resourceVersion,
+            propagationPolicy,
+          });
+        this.fights.forget(this.creationId(primary, object.metadata));
+        pass.saw(this.name, remains ? versionOf(remains) : goneVersion(uid));
+        const [reason, verb] =
+          action === 'delete' ? ['DependentDeleted', 'Deleted'] : ['DependentReleased', 'Released'];
+        announce(pass, { reason, message: `${verb} ${this.title(object)}` });
+        return plan ? undefined : remains;
+      } catch (error) {
+        if (!isStale(error) || attempt === tries) throw error;
+        current = await this.reread(pass, object);
+      }
+    }
+    return undefined;
+  }
+
+  /** Relabels the primary's objects that are still in another shard, where this replica's cache cannot see them. */
+  async joinShard(pass: Pass): Promise<void> {
+    for (const object of this.cache.missing ? [] : await this.live(pass)) {
+      const patch = shardPatch(object, pass.primary, this.tracking);
+      if (patch) await pass.client.patch(this.spec.kind, object.metadata, patch).catch(ignoreNotFound);
+    }
+  }
+}

@@ -1,0 +1,134 @@
+import { ApiError, hasCode, StaleViewError } from '../../../client/errors.js';
+import { childPointer } from '../../../kube/diff.js';
+import { jsonEqual, type Fields } from '../../../kube/json.js';
+import { versionOf, type AnyObject } from '../../../kube/object.js';
+import { appliedFields } from '../../../ownership/field-managers.js';
+import { fieldsOf, valueAt } from '../../../ownership/field-set.js';
+import { annotations } from '../../../ownership/ownership.js';
+import type { Pass } from '../../dependent-run.js';
+import { withPresentValues, type HandedOver } from '../hand-over.js';
+import type { Complete } from '../manifest.js';
+import type { OwnedObjects } from '../owned-objects.js';
+import { DryRuns } from './dry-runs.js';
+import { contentOf, merged, surplusOf, without } from './surplus.js';
+import { planUpdate, type InPlace, type OnlyAsNew } from './update-planner.js';
+
+const tries = 5;
+
+/** Whether two versions of an object differ in no more than their status, as far as their metadata tells. */
+function differOnlyInStatus({ metadata: a }: AnyObject, { metadata: b }: AnyObject): boolean {
+  if (a.uid !== b.uid || (a.resourceVersion !== b.resourceVersion && a.generation === undefined)) return false;
+  const parts = ['generation', 'labels', 'annotations', 'finalizers', 'ownerReferences', 'deletionTimestamp'] as const;
+  return a.resourceVersion === b.resourceVersion || parts.every((part) => jsonEqual(a[part], b[part]));
+}
+
+/** One update of one object. Each write is tied to the version that it was worked out for. */
+export class ObjectUpdate {
+  dryRuns: DryRuns;
+  readonly #pass: Pass;
+  readonly #objects: OwnedObjects;
+  #manifest: Complete;
+  readonly #current: AnyObject;
+  readonly #handedOver: readonly HandedOver[];
+  #live: Promise<AnyObject> | undefined;
+
+  constructor(
+    pass: Pass,
+    objects: OwnedObjects,
+    manifest: Complete,
+    current: AnyObject,
+    handedOver: readonly HandedOver[],
+  ) {
+    this.#pass = pass;
+    this.#objects = objects;
+    this.#manifest = withPresentValues(manifest, handedOver, current, appliedFields(current, objects.tracking));
+    this.#current = current;
+    this.#handedOver = handedOver;
+    this.dryRuns = new DryRuns(pass.client, objects.spec.kind, this.#manifest, current);
+  }
+
+  /** The object as the server has it, with every manager's fields. It throws if that is not the one we know. */
+  live(): Promise<AnyObject> {
+    return (this.#live ??= this.#reread(this.#current));
+  }
+
+  async plan(): Promise<InPlace | OnlyAsNew> {
+    const plan = await this.#plan();
+    if (plan.way === 'inPlace') return plan;
+    // A webhook may change a Pod when it is created, and never again. Asking for its values is then no change at all.
+    const fresh = await this.dryRuns.fresh();
+    if (fresh instanceof ApiError) return plan;
+    const [content, desired] = [contentOf(fresh), contentOf(this.#manifest)];
+    const shape = fieldsOf(fresh.metadata.managedFields ?? []);
+    const asked = without(
+      content,
+      surplusOf(content, desired, shape),
+      (steps) => valueAt(desired, steps) !== undefined,
+    );
+    // The server leaves out an empty value, which has to stay ours.
+    const asCreated = merged(desired, asked, shape) as Fields;
+    const manifest = { ...this.#manifest, ...asCreated, metadata: this.#manifest.metadata };
+    const dryRuns = new DryRuns(this.#pass.client, this.#objects.spec.kind, manifest, this.#current);
+    if (!plan.refusal || (await dryRuns.applied()) instanceof ApiError) return { ...plan, asCreated };
+    [this.#manifest, this.dryRuns] = [manifest, dryRuns];
+    return this.#plan();
+  }
+
+  #plan(): Promise<InPlace | OnlyAsNew> {
+    return planUpdate({
+      manifest: this.#manifest,
+      current: this.#current,
+      live: () => this.live(),
+      dryRuns: this.dryRuns,
+      tracking: this.#objects.tracking,
+      handedOver: this.#handedOver.map(({ steps }) => steps),
+    });
+  }
+
+  async carryOut({ patch }: InPlace): Promise<AnyObject> {
+    const { client } = this.#pass;
+    const { kind } = this.#objects.spec;
+    const { metadata } = this.#manifest;
+    let object = this.#live ? await this.#live : this.#current;
+    if (patch.length > 0) {
+      // Without its hash the object is updated again, even if the apply fails and the change is then withdrawn.
+      const hashed = object.metadata.annotations?.[annotations.hash] !== undefined;
+      const unhash = hashed
+        ? [{ op: 'remove', path: childPointer('/metadata/annotations', annotations.hash) } as const]
+        : [];
+      object = await this.#atVersionOf(object, ({ resourceVersion: value }) =>
+        client.patch(kind, metadata, [
+          ...patch,
+          ...unhash,
+          { op: 'replace', path: '/metadata/resourceVersion', value },
+        ]),
+      );
+    }
+    return this.#atVersionOf(object, ({ uid, resourceVersion }) =>
+      client.apply(kind, { ...this.#manifest, metadata: { ...metadata, uid, resourceVersion } }),
+    );
+  }
+
+  /** During a rollout the status changes faster than an update can be worked out again, and changes nothing about it. */
+  async #atVersionOf(
+    object: AnyObject,
+    write: (metadata: AnyObject['metadata']) => Promise<AnyObject>,
+  ): Promise<AnyObject> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const written = await write(object.metadata);
+        this.#pass.saw(this.#objects.name, versionOf(written));
+        return written;
+      } catch (error) {
+        if (!hasCode(error, 409) || attempt === tries || object.metadata.generation === undefined) throw error;
+        object = await this.#reread(object);
+      }
+    }
+  }
+
+  async #reread(known: AnyObject): Promise<AnyObject> {
+    const live = await this.#objects.reread(this.#pass, known);
+    if (live && differOnlyInStatus(known, live)) return live;
+    throw new StaleViewError(`${this.#objects.title(known)} keeps changing`);
+  }
+}

@@ -1,0 +1,65 @@
+import type { Explanation } from './explanation.js';
+import type { ReconcileNote, TriggerNote } from './history.js';
+
+/** A trigger in words. */
+export function triggerText({ cause, relation, object, fields }: TriggerNote): string {
+  const via = relation ? ` (${relation})` : '';
+  return `${object ? `${object}${via} ${cause}` : cause + via}${fields?.length ? `: ${fields.join(', ')}` : ''}`;
+}
+
+/** Draws each node under the first of its `dependsOn` that is a dependent, and names the others beside it. */
+function tree(workflow: Explanation['workflow'], parent: string | undefined, indent: string): string[] {
+  const parentOf = (node: (typeof workflow)[number]): string | undefined =>
+    node.dependsOn.find((name) => workflow.some((x) => x.name === name));
+  const children = workflow.filter((node) => parentOf(node) === parent);
+  return children.flatMap(({ name, state, reason, dependsOn }, i) => {
+    const last = i === children.length - 1;
+    const others = dependsOn.filter((x) => x !== parent);
+    const line = `${name}${others.length > 0 ? ` (after ${others.join(', ')})` : ''}: ${state}${reason ? `, ${reason}` : ''}`;
+    return [`${indent}${last ? '└─' : '├─'} ${line}`, ...tree(workflow, name, indent + (last ? '   ' : '│  '))];
+  });
+}
+
+function endingOf({ error, result }: ReconcileNote): string {
+  if (result === 'superseded' || result === 'interrupted') return result;
+  return error ? 'failed' : 'ok';
+}
+
+/** Says how old the tree is. */
+function lastLook(at: number | undefined, reconciles: readonly ReconcileNote[]): string {
+  if (at === undefined) return 'No run of the workflow is on record.';
+  const since = reconciles.at(-1)?.nodes ? '' : ' Later reconciles have not run it, so this may be out of date.';
+  return `The workflow last ran at ${new Date(at).toISOString()}.${since}`;
+}
+
+/** An explanation for people. */
+export function explanationText({
+  controller,
+  kind,
+  object,
+  deleting,
+  workflow,
+  workflowAt,
+  reconciles,
+  next,
+}: Explanation): string {
+  const history = reconciles.flatMap((note) => [
+    `  ${new Date(note.startedAt).toISOString()}  ${note.durationMs} ms  ${endingOf(note)}`,
+    ...note.triggers.map((trigger) => `    why    ${triggerText(trigger)}`),
+    ...note.writes.map((write) => `    wrote  ${write}`),
+    ...(note.truncated ? ['    ...    and more'] : []),
+    ...(note.waiting ? [`    waits  ${note.waiting}`] : []),
+    ...(note.error ? [`    error  ${note.error}`] : []),
+  ]);
+  return [
+    `${kind} ${object}${deleting ? ', which is being deleted' : ''} (controller ${controller})`,
+    ...tree(workflow, undefined, ''),
+    ...(workflow.length > 0 ? [lastLook(workflowAt, reconciles)] : []),
+    '',
+    'Last reconciles:',
+    ...(history.length > 0 ? history : ['  none on record']),
+    '',
+    `Next: ${next}`,
+    '',
+  ].join('\n');
+}

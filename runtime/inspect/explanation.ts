@@ -1,0 +1,51 @@
+import { isPaused } from '../controller/triggers.js';
+import { keyOf } from '../kube/object.js';
+import type { NodeNote, ReconcileNote } from './history.js';
+import type { Selected } from './selection.js';
+
+/** What the running operator knows of one primary. It holds no value of any object. */
+export interface Explanation {
+  readonly controller: string;
+  readonly kind: string;
+  readonly object: string;
+  readonly deleting: boolean;
+  readonly workflow: readonly (NodeNote & { readonly dependsOn: readonly string[] })[];
+  /** When the reconcile that found `workflow` began, in epoch milliseconds. Missing if none is on record. */
+  readonly workflowAt: number | undefined;
+  /** Oldest first. */
+  readonly reconciles: readonly ReconcileNote[];
+  readonly next: string;
+}
+
+function nextRun({ controller, primary }: Selected, leading: boolean): string {
+  if (!leading) return 'not here: this replica is a standby';
+  if (isPaused(primary) && !primary.metadata.deletionTimestamp) return 'when the annotation crdsmith/paused is removed';
+  if (!controller.assembly.ready(primary.metadata.namespace)) return 'when the caches are filled';
+  const next = controller.queue.next(keyOf(primary.metadata));
+  if (next === undefined) return 'on the next change or resync';
+  if (typeof next === 'number') return `in ${(Math.max(0, next - Date.now()) / 1000).toFixed(1)} s, or on a change`;
+  return next === 'running' ? 'it is running now' : 'as soon as a worker is free';
+}
+
+/** Gathers one primary's explanation. */
+export function explain(selected: Selected, leading: boolean): Explanation {
+  const { controller, primary } = selected;
+  const { nodes, host } = controller.assembly;
+  const reconciles = host.history.get(controller.name, primary.metadata.uid);
+  const last = reconciles.findLast((note) => note.nodes);
+  return {
+    controller: controller.name,
+    kind: primary.kind,
+    object: keyOf(primary.metadata),
+    deleting: !!primary.metadata.deletionTimestamp,
+    workflow: nodes.map(({ name, dependsOn }) => ({
+      name,
+      state: 'unknown',
+      ...last?.nodes?.find((x) => x.name === name),
+      dependsOn,
+    })),
+    workflowAt: last?.startedAt,
+    reconciles,
+    next: nextRun(selected, leading),
+  };
+}

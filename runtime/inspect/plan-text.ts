@@ -1,0 +1,45 @@
+import type { FieldChange } from '../kube/diff.js';
+import type { PrimaryPlan } from './plan.js';
+
+const signs = { create: '+', update: '~', recreate: '±', delete: '-', release: '○' };
+
+function valueText(value: unknown): string {
+  const text = value === undefined ? '(none)' : value === '(hidden)' ? value : JSON.stringify(value);
+  return text.length > 200 ? `${text.slice(0, 200)}...` : text;
+}
+
+function fieldText({ path, before, after }: FieldChange): string {
+  return `      ${path}${before === undefined && after === undefined ? '' : `: ${valueText(before)} -> ${valueText(after)}`}`;
+}
+
+/** 0 for no changes, 2 for changes, 1 for errors. */
+export function planExitCode(plans: readonly PrimaryPlan[]): number {
+  if (plans.some(({ error }) => error)) return 1;
+  return plans.some(({ changes }) => changes.length > 0) ? 2 : 0;
+}
+
+/** A plan for people. Primaries about which there is nothing to say are only counted. */
+export function planText(plans: readonly PrimaryPlan[]): string {
+  const sections = plans.flatMap(({ changes, held, note, error, ...primary }) => {
+    const lines = [
+      ...(note ? [`  ${note}`] : []),
+      ...changes.flatMap(({ action, dependent, kind, object: name, fields, restartsPods, keeps }) => [
+        `  ${signs[action]} ${action} ${kind} ${name}${dependent ? ` (${dependent})` : ''}${restartsPods ? ', which restarts Pods' : ''}${keeps ? `, and keeps its ${keeps}` : ''}`,
+        ...fields.map(fieldText),
+      ]),
+      ...held.map(({ dependent, state, reason }) => `  ? ${dependent} is ${state}: ${reason}`),
+      ...(error ? [`  ! error: ${error}`] : []),
+    ];
+    return lines.length > 0 ? [`${primary.kind} ${primary.object}`, ...lines, ''] : [];
+  });
+  const all = plans.flatMap(({ changes }) => changes);
+  const counts = Object.keys(signs).flatMap((action) => {
+    const count = all.filter((change) => change.action === action).length;
+    return count > 0 ? `${count} to ${action}` : [];
+  });
+  const failed = plans.filter(({ error }) => error).length;
+  const summary = `${counts.join(', ') || 'no changes'}${failed > 0 ? `, ${failed} failed` : ''}`;
+  return [...sections, `Planned ${plans.length} ${plans.length === 1 ? 'primary' : 'primaries'}: ${summary}.`, ''].join(
+    '\n',
+  );
+}

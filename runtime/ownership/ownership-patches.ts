@@ -1,0 +1,46 @@
+import type { Complete } from '../dependents/kubernetes/manifest.js';
+import { jsonEqual, type Fields } from '../kube/json.js';
+import type { AnyObject } from '../kube/object.js';
+import { annotations, labels, type Tracking } from './ownership.js';
+
+type Marks = Readonly<Record<string, string>> | undefined;
+
+function changes(names: readonly string[], have: Marks, want: Marks): Fields | undefined {
+  const differing = names.filter((name) => have?.[name] !== want?.[name]);
+  return differing.length > 0 ? Object.fromEntries(differing.map((name) => [name, want?.[name] ?? null])) : undefined;
+}
+
+/**
+ * The merge patch that gives an object the tracking marks and owner of `wanted`, or without `wanted` removes them,
+ * and touches nothing else. There is none if they are right already.
+ */
+export function trackingPatch(
+  object: AnyObject,
+  wanted: Complete | undefined,
+  ownerUid: string,
+  tracking: Tracking,
+): Fields | undefined {
+  const { metadata } = object;
+  const ours = ({ uid }: { uid: string }): boolean => uid === ownerUid;
+  const have = metadata.ownerReferences?.find(ours);
+  const want = wanted?.metadata.ownerReferences?.find(ours);
+  const others = metadata.ownerReferences?.filter((owner) => !ours(owner)) ?? [];
+  const noted = [annotations.owner, annotations.key, ...(wanted ? [] : [annotations.hash, annotations.primary])];
+  const patch = {
+    labels: changes(
+      [...Object.values(labels), ...(wanted ? tracking.shardKeys : [])],
+      metadata.labels,
+      wanted?.metadata.labels,
+    ),
+    annotations: changes(noted, metadata.annotations, wanted?.metadata.annotations),
+    ownerReferences: jsonEqual(have, want) ? undefined : [...others, ...(want ? [want] : [])],
+  };
+  if (!Object.values(patch).some(Boolean)) return undefined;
+  return { metadata: { ...patch, resourceVersion: metadata.resourceVersion } };
+}
+
+/** The merge patch that moves an object to its primary's shard, if it is not there. */
+export function shardPatch({ metadata }: AnyObject, primary: AnyObject, tracking: Tracking): Fields | undefined {
+  const patch = changes(tracking.shardKeys, metadata.labels, primary.metadata.labels);
+  return patch && { metadata: { labels: patch } };
+}

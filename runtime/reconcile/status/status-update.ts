@@ -1,0 +1,146 @@
+import type { Condition } from '../../authoring/reconciler.js';
+import { field, isFields, jsonEqual, type Fields } from '../../kube/json.js';
+import type { AnyObject } from '../../kube/object.js';
+import { fitCondition } from '../../topology/condition-bounds.js';
+import type { Defaults, StatusSpec } from '../../topology/topology.js';
+import { changesBetween, schemaAt, type StatusChange } from './status-patch.js';
+import { storable } from './status-values.js';
+
+/** What one reconcile has to say about its primary. */
+export interface Report {
+  /** The primary as the reconcile saw it. */
+  readonly seen: AnyObject;
+  readonly status?: Fields | undefined;
+  readonly conditions?: readonly Condition[] | undefined;
+  /** The runtime's own verdict. */
+  readonly ready: Condition;
+  /** Whether `status` and `conditions` are all that the author wants, so that what they leave out is removed. */
+  readonly complete: boolean;
+}
+
+/** What it takes to put a report into a status. */
+export interface StatusUpdate {
+  readonly changes: readonly StatusChange[];
+  /** The types of the conditions for which `maxItems` leaves no room. */
+  readonly crowdedOut: readonly string[];
+}
+
+/** The report's own fields are at fault, and the server was not asked. */
+export class UnwritableStatusError extends Error {
+  constructor(fault: string) {
+    super(`Cannot write the status: ${fault}`);
+  }
+}
+
+function asJson(fields: object, path: string): Fields {
+  const { json, faults } = storable(fields, path);
+  if (faults.length > 0) throw new UnwritableStatusError(faults.slice(0, 5).join('; '));
+  return json;
+}
+
+function checkedConditions(conditions: unknown, path: string): Fields[] {
+  if (!Array.isArray(conditions)) throw new UnwritableStatusError(`${path} must be a list`);
+  return conditions.map((condition: object, i) => {
+    const json = asJson(condition, `${path}[${i}]`);
+    const wrong = ['type', 'status'].find((key) => typeof json[key] !== 'string');
+    if (wrong ?? typeof (json.message ?? '') !== 'string')
+      throw new UnwritableStatusError(`${path}[${i}].${wrong ?? 'message'} must be a string`);
+    return json;
+  });
+}
+
+/** A value as the server would store it. */
+function withDefaults(value: unknown, schema: Defaults | undefined): unknown {
+  if (!schema) return value;
+  if (value === undefined || (value === null && !schema.nullable)) value = schema.default ?? value;
+  if (Array.isArray(value)) return value.map((item) => withDefaults(item, schema.each));
+  if (!isFields(value)) return value;
+  const keys = new Set([...Object.keys(value), ...Object.keys(schema.properties ?? {})]);
+  const entries = [...keys].map((key) => [key, withDefaults(field(value, key), schemaAt(schema, key))] as const);
+  return Object.fromEntries(entries.filter(([key, x]) => x !== undefined || Object.hasOwn(value, key)));
+}
+
+/** The conditions that a report asks for, by type. The author's come last, and so replace the runtime's. */
+function wantedConditions(report: Report, given: Fields, spec: StatusSpec): Map<unknown, Fields> {
+  const before = (field(report.seen.status, 'conditions') ?? []) as Fields[];
+  // A status that was spread from the primary carries its old conditions, which say nothing new.
+  const inStatus = checkedConditions(given.conditions ?? [], 'status.conditions').filter(
+    (x) => !before.some((old) => jsonEqual(x, old)),
+  );
+  const own = checkedConditions(report.conditions ?? [], 'conditions');
+  return new Map([...(spec.ready ? [{ ...report.ready }] : []), ...inStatus, ...own].map((x) => [x.type, x]));
+}
+
+/** A condition as it is stored: with its generation and time, and within the bounds of the schema. */
+function stored(condition: Fields, old: Fields | undefined, seen: AnyObject, spec: StatusSpec, now: Date): Fields {
+  const full = fitCondition(
+    {
+      ...condition,
+      message: condition.message ?? '',
+      observedGeneration: seen.metadata.generation,
+      lastTransitionTime: now.toISOString().replace(/\.\d+Z$/, 'Z'),
+    },
+    spec.conditionBounds,
+  );
+  // Built-in kinds store no empty message.
+  if (full.message === '' && old && !('message' in old)) full.message = undefined;
+  if (old?.lastTransitionTime && old.status === full.status) full.lastTransitionTime = old.lastTransitionTime;
+  const managed = ['reason', 'message', 'observedGeneration', 'lastTransitionTime'];
+  const kept = Object.entries(full).filter(([key]) => !managed.includes(key) || spec.conditionFields!.includes(key));
+  return withDefaults(Object.fromEntries(kept), spec.defaults?.properties?.conditions?.each) as Fields;
+}
+
+/** The types to leave out of a list that is too long: the last of ours first, `Ready` last, and never another's. */
+function excess(types: readonly unknown[], isOurs: (type: unknown) => boolean, limit = Infinity): unknown[] {
+  const ours = types.filter(isOurs).reverse();
+  const byRank = [...ours.filter((type) => type !== 'Ready'), ...ours.filter((type) => type === 'Ready')];
+  return byRank.slice(0, Math.max(0, types.length - limit));
+}
+
+/** The required fields that an object's status does not have yet. The server refuses any write without them. */
+export function missingFields(object: AnyObject, spec: StatusSpec): string[] {
+  return spec.required?.filter((key) => field(object.status, key) === undefined) ?? [];
+}
+
+/** The changes that put a report into an object's status. Fields and conditions that other field managers wrote stay. */
+export function statusUpdate(
+  object: AnyObject,
+  report: Report,
+  spec: StatusSpec,
+  managers: readonly string[],
+  now: Date,
+): StatusUpdate {
+  const live = (object.status ?? {}) as Fields;
+  const owned = (object.metadata.managedFields ?? [])
+    .filter(({ manager = '' }) => managers.includes(manager))
+    .flatMap(({ fieldsV1 }) => field(fieldsV1, 'f:status') ?? []);
+  if (report.conditions?.length && !spec.conditionFields) {
+    throw new UnwritableStatusError(
+      `the result has conditions, but the schema of ${object.kind} has no standard status.conditions`,
+    );
+  }
+  const complete = report.complete && report.status !== undefined;
+  const given = asJson(report.status ?? {}, 'status');
+  for (const [key, value] of Object.entries(report.status ?? {})) if (value === undefined) given[key] = undefined;
+  const wanted = (complete ? withDefaults(given, spec.defaults) : given) as Fields;
+  if (spec.observedGeneration) wanted.observedGeneration = report.seen.metadata.generation;
+  let crowdedOut: unknown[] = [];
+  if (spec.conditionFields) {
+    const asked = wantedConditions(report, given, spec);
+    const isOurs = (type: unknown): boolean =>
+      asked.has(type) || owned.some((x) => field(field(x, 'f:conditions'), `k:${JSON.stringify({ type })}`));
+    const dropped = ({ type }: Fields): boolean =>
+      report.complete && !!report.conditions && !asked.has(type) && isOurs(type);
+    const merged = new Map(((live.conditions ?? []) as Fields[]).filter((x) => !dropped(x)).map((x) => [x.type, x]));
+    for (const [type, condition] of asked)
+      merged.set(type, stored(condition, merged.get(type), report.seen, spec, now));
+    crowdedOut = excess([...merged.keys()], isOurs, spec.maxConditions);
+    for (const type of crowdedOut) merged.delete(type);
+    const listed = merged.size > 0 || live.conditions || spec.required?.includes('conditions');
+    wanted.conditions = listed ? [...merged.values()] : undefined;
+  }
+  const changes = changesBetween(live, wanted, complete ? owned : [], spec.defaults);
+  // The server would refuse the runtime's fields until the author has supplied those that the schema requires.
+  const incomplete = !report.status && missingFields(object, spec).some((key) => wanted[key] === undefined);
+  return { changes: incomplete ? [] : changes, crowdedOut: crowdedOut.map(String) };
+}

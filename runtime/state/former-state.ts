@@ -1,0 +1,70 @@
+import { hasCode, ignoreNotFound } from '../client/errors.js';
+import { announce } from '../dependents/announce.js';
+import type { Pass } from '../dependents/dependent-run.js';
+import { ConfigMap, Secret } from '../kinds/index.js';
+import type { AnyKind } from '../kube/kind.js';
+import { parseKey, type AnyObject } from '../kube/object.js';
+import { setFinalizer } from '../ownership/finalizers.js';
+import { labels, readBinding, type Tracking } from '../ownership/ownership.js';
+import { identityOf } from '../ownership/restore.js';
+import { formerStateKinds, stateKind, type Topology } from '../topology/topology.js';
+import { stateKindOf } from './state-format.js';
+import { stateLabel } from './state-store.js';
+
+/** Finds state in a kind that the controller no longer uses, and so does not watch. */
+export class FormerState {
+  readonly #topology: Topology;
+  readonly #tracking: Tracking;
+  readonly #ownNamespace: string;
+
+  constructor(topology: Topology, tracking: Tracking, ownNamespace: string) {
+    this.#topology = topology;
+    this.#tracking = tracking;
+    this.#ownNamespace = ownNamespace;
+  }
+
+  /** Asks the server for the state objects of one kind beside a primary: its own, or with `anyOwner` all. */
+  async list({ primary, client }: Pass, kind: AnyKind, anyOwner: boolean): Promise<AnyObject[]> {
+    const tracking = this.#tracking;
+    const objects = await client.list(kind, {
+      namespace: primary.metadata.namespace ?? this.#ownNamespace,
+      labelSelector: `${anyOwner ? tracking.selector : tracking.selectorFor(primary)},${labels.dependent}=${stateLabel}`,
+    });
+    return objects.filter((object) => tracking.isLabelled(object, [stateLabel]));
+  }
+
+  /** The state objects of former kinds. It throws if there is known to be one that the operator may not read. */
+  async find(pass: Pass, anyOwner: boolean): Promise<AnyObject[]> {
+    const topology = this.#topology;
+    const stored = identityOf(pass.primary, this.#tracking)?.state;
+    const known = [ConfigMap, Secret].filter((kind) => kind.kind === stored && kind !== stateKind(topology));
+    const lists = [...new Set([...known, ...formerStateKinds(topology)])].map((kind) =>
+      this.list(pass, kind, anyOwner).catch((error: unknown) => {
+        if (!hasCode(error, 403)) throw error;
+        // Roles that were written for an earlier release lack the rights for a guess.
+        if (kind.kind !== stored && !topology.formerState) return [];
+        const key = `formerState: ${kind === Secret ? 'secret' : 'configMap'}`;
+        const advice = `Set "${key}" on ${topology.name} in operator.yaml, and deploy its roles`;
+        throw new Error(`An earlier version kept state in a ${kind.kind}, which may not be read. ${advice}.`, {
+          cause: error,
+        });
+      }),
+    );
+    return (await Promise.all(lists)).flat();
+  }
+
+  /** Takes our finalizer off a deleted primary's former state. No watch would tell of it once the primary is gone. */
+  async release(pass: Pass): Promise<void> {
+    // State that came back with the primary from a backup still names an earlier uid.
+    const objects = await this.find(pass, !!pass.restore).catch((error: unknown) => {
+      if (!hasCode((error as Error).cause, 403)) throw error;
+      const message = `${(error as Error).message} If it has this operator's finalizer, remove that by hand.`;
+      announce(pass, { type: 'Warning', reason: 'StateNotReleased', message });
+      return [];
+    });
+    const isNamesakes = (object: AnyObject): boolean =>
+      parseKey(readBinding(object)?.owner ?? '').name === pass.primary.metadata.name;
+    for (const object of objects.filter(isNamesakes))
+      await setFinalizer(pass.client, stateKindOf(object), object, this.#tracking, false).catch(ignoreNotFound);
+  }
+}

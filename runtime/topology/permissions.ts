@@ -1,0 +1,113 @@
+import { namespaceSelectorOf, type Namespaces } from '../cluster/namespaces.js';
+import { Event } from '../kinds/index.js';
+import { groupOf, type AnyKind } from '../kube/kind.js';
+import {
+  escapesOwner,
+  formerStateKinds,
+  reachesEverywhere,
+  readsOnChange,
+  stateKind,
+  type KubernetesSpec,
+  type RelationSpec,
+  type Topology,
+} from './topology.js';
+
+/** One right that an operator needs. */
+export interface Permission {
+  readonly group: string;
+  readonly resource: string;
+  readonly verb: string;
+  readonly resourceName?: string;
+  /** In the whole cluster, in the watched namespaces, in the operator's own namespace, or in `default`. */
+  readonly scope: 'cluster' | 'watched' | 'own' | 'default';
+}
+
+function dependentVerbs(spec: KubernetesSpec): string[] {
+  const deletes = spec.onDelete !== 'retain' || spec.update === 'recreate';
+  return ['get', 'list', 'watch', 'patch', ...(spec.retired ? [] : ['create']), ...(deletes ? ['delete'] : [])];
+}
+
+/** The rights that the runtime uses for one controller, and the extra ones that its author declared. */
+function controllerPermissions(topology: Topology): Permission[] {
+  const all: Permission[] = [];
+  const grant = (kind: AnyKind, verbs: string[], scope: Permission['scope'], subresource = ''): void => {
+    all.push(...verbs.map((verb) => ({ group: groupOf(kind), resource: kind.plural + subresource, verb, scope })));
+  };
+  const { kind, dependents = {}, references = {}, referrers = {} } = topology;
+  const home = kind.namespaced ? 'watched' : 'cluster';
+  const scopeOf = (spec: RelationSpec): Permission['scope'] => (reachesEverywhere(spec) ? 'cluster' : 'watched');
+
+  // `patch` is there even without `cleanup`, since an earlier build may have left finalizers.
+  grant(kind, ['get', 'list', 'watch', 'patch'], home);
+  if (kind.statusSubresource) grant(kind, ['patch'], home, '/status');
+  for (const spec of Object.values(dependents)) {
+    if (spec.onLost === 'deletePrimary') grant(kind, ['delete'], home);
+    if (spec.external) continue;
+    grant(spec.kind, dependentVerbs(spec), scopeOf(spec));
+    // OwnerReferencesPermissionEnforcement asks for this right of whoever sets `blockOwnerDeletion`.
+    const referenced =
+      spec.onDelete !== 'retain' && !spec.retired && (spec.kind.namespaced || !escapesOwner(kind, spec));
+    if (referenced) grant(kind, ['update'], home, '/finalizers');
+  }
+  for (const spec of Object.values(references)) {
+    const reads = spec.cache === 'none' || readsOnChange(spec);
+    grant(spec.kind, [...(reads ? ['get'] : []), ...(spec.cache === 'none' ? [] : ['list', 'watch'])], scopeOf(spec));
+  }
+  for (const spec of Object.values(referrers)) grant(spec.kind, ['list', 'watch'], scopeOf(spec));
+  const state = stateKind(topology);
+  if (state) grant(state, ['get', 'list', 'watch', 'create', 'patch', 'delete'], kind.namespaced ? 'watched' : 'own');
+  for (const former of formerStateKinds(topology))
+    grant(former, ['get', 'list', 'patch', 'delete'], kind.namespaced ? 'watched' : 'own');
+  grant(Event, ['create', 'patch'], kind.namespaced ? 'watched' : 'default');
+
+  for (const { apiGroups, resources, verbs, resourceNames = [undefined], clusterWide } of topology.permissions ?? []) {
+    const scope = clusterWide ? 'cluster' : 'watched';
+    for (const group of apiGroups) {
+      for (const resource of resources) {
+        all.push(
+          ...verbs.flatMap((verb) =>
+            resourceNames.map((resourceName) => ({ group, resource, verb, resourceName, scope }) as const),
+          ),
+        );
+      }
+    }
+  }
+  return all;
+}
+
+/** The rights that leader election uses. */
+export const leasePermissions: readonly Permission[] = ['get', 'create', 'update'].map((verb) => ({
+  group: 'coordination.k8s.io',
+  resource: 'leases',
+  verb,
+  scope: 'own',
+}));
+
+/** The rights that an operator uses, apart from leader election. */
+export function operatorPermissions(
+  controllers: readonly { readonly topology: Topology }[],
+  namespaces: Namespaces,
+): Permission[] {
+  const all = controllers.flatMap(({ topology }) => controllerPermissions(topology));
+  if (namespaceSelectorOf(namespaces) === undefined) return all;
+  return [
+    ...all,
+    ...['list', 'watch'].map((verb): Permission => ({ group: '', resource: 'namespaces', verb, scope: 'cluster' })),
+  ];
+}
+
+/** A right in one namespace, or in the whole cluster. */
+export interface Need {
+  readonly permission: Permission;
+  readonly namespace: string | undefined;
+}
+
+/** Where each right is needed. `watched` is `undefined` for all namespaces. */
+export function needsOf(
+  permissions: readonly Permission[],
+  watched: readonly string[] | undefined,
+  own: string,
+): Need[] {
+  const places = { cluster: [undefined], watched: watched ?? [undefined], own: [own], default: ['default'] };
+  return permissions.flatMap((permission) => places[permission.scope].map((namespace) => ({ permission, namespace })));
+}

@@ -1,0 +1,135 @@
+import { randomUUID } from 'node:crypto';
+import { ignoreNotFound } from '../../runtime/client/errors.js';
+import { generatedSuffix } from '../../runtime/dependents/kubernetes/manifest.js';
+import { diffValues } from '../../runtime/kube/diff.js';
+import { digest, field, type Fields } from '../../runtime/kube/json.js';
+import { describe, isSecret, type AnyKind } from '../../runtime/kube/kind.js';
+import type { AnyObject, Resource } from '../../runtime/kube/object.js';
+import { annotations, labels } from '../../runtime/ownership/ownership.js';
+import type { TestCluster } from '../cluster/test-cluster.js';
+import type { ProxiedRequest } from '../fault-proxy.js';
+
+/** An object with its kind. */
+export interface Found {
+  readonly kind: AnyKind;
+  readonly object: AnyObject;
+}
+
+/** Objects by title, without what differs from run to run by nature. */
+export type EndState = Record<string, unknown>;
+
+const objectPath =
+  /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/?]+)(?=\/(?!status|finalize)))?\/([^/?]+)(?:\/([^/?]+))?/;
+const salt = randomUUID();
+const volatile = new Set([
+  'observedGeneration',
+  'lastTransitionTime',
+  'clusterIP',
+  'clusterIPs',
+  'nodePort',
+  'records.json',
+  annotations.hash,
+  'crdsmith/primary',
+  'deployment.kubernetes.io/revision',
+  'deprecated.daemonset.template.generation',
+]);
+
+/** Whether the value under this key differs from run to run by nature. */
+export function isVolatile(key: string): boolean {
+  return volatile.has(key) || /\.crdsmith\/.*\.identity$/.test(key);
+}
+
+/** Text with each UUID, and each address of a simulated Pod, replaced by a constant. */
+export function anonymous(text: string): string {
+  return text
+    .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, '<uid>')
+    .replace(/\b127\.[1-9]\d*\.\d+\.\d+/g, '<pod ip>');
+}
+
+/** Every object that an operator has written to and that still exists. */
+export async function writtenObjects(
+  cluster: TestCluster,
+  operator: string,
+  writes: readonly ProxiedRequest[],
+): Promise<Found[]> {
+  const places = new Map<
+    string,
+    { apiVersion: string; plural: string; namespace?: string; names: Set<string | undefined> }
+  >();
+  for (const { method, path, body } of writes) {
+    const [, core, grouped, namespace, plural, name] = objectPath.exec(path)!;
+    const id = `${core ?? grouped} ${plural} ${namespace}`;
+    if (!places.has(id))
+      places.set(id, { apiVersion: (core ?? grouped)!, plural: plural!, namespace, names: new Set() });
+    places
+      .get(id)!
+      .names.add(method === 'POST' ? (JSON.parse(body) as Resource).metadata.name : decodeURIComponent(name!));
+  }
+  const lists = [...places.values()].map(async ({ apiVersion, plural, namespace, names }) => {
+    const kind = await cluster.installer.kindOf({ apiVersion, kind: plural });
+    const objects = (await cluster.admin.list(kind, { namespace }).catch(ignoreNotFound)) ?? [];
+    const ours = ({ metadata }: AnyObject): boolean =>
+      names.has(metadata.name) ||
+      (names.has(undefined) && !!metadata.managedFields?.some((x) => x.manager?.startsWith(`${operator}/`)));
+    return objects.filter(ours).map((object) => ({ kind, object }));
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+/** Leaves out the server's bookkeeping, and the parts of names that derive from the owner's uid or a former one. */
+export function endStateOf(found: readonly Found[], formerUids: readonly string[] = []): EndState {
+  const suffixes = found.flatMap(({ object: { metadata } }) => {
+    const { [labels.ownerUid]: owner, [labels.dependent]: dependent = '' } = metadata.labels ?? {};
+    const key = metadata.annotations?.[annotations.key] ?? '';
+    return (owner ? [owner, ...formerUids] : []).flatMap((uid) => [
+      digest(uid, 8),
+      generatedSuffix(uid, dependent, key),
+    ]);
+  });
+  const entries = found.map(({ kind, object }) => {
+    const { labels: marks, annotations: notes, finalizers, ownerReferences, deletionTimestamp } = object.metadata;
+    const reported = object.metadata.managedFields?.some(
+      (x) => x.manager?.includes('/') && field(x.fieldsV1, 'f:status'),
+    );
+    const metadata = {
+      labels: marks,
+      annotations: notes ?? {},
+      finalizers,
+      ownerReferences,
+      terminating: deletionTimestamp && true,
+    };
+    // A Secret's values are compared by their hashes, which are safe to show.
+    const hidden =
+      isSecret(kind) &&
+      Object.entries((object.data ?? {}) as Fields).map(([key, x]) => [key, `(hidden ${digest(salt + String(x), 6)})`]);
+    const content = {
+      ...object,
+      metadata,
+      status: reported ? object.status : undefined,
+      ...(hidden && { data: Object.fromEntries(hidden) as Fields }),
+    };
+    return [describe(kind, object.metadata), content];
+  });
+  const text = JSON.stringify(Object.fromEntries(entries), (key, value: unknown) =>
+    isVolatile(key) ? undefined : value,
+  );
+  return JSON.parse(suffixes.reduce((all, suffix) => all.replaceAll(suffix, '<hash>'), anonymous(text))) as EndState;
+}
+
+/** Describes how two end states differ, a line for each field. A line that an `ignore` entry matches is left out. */
+export function differences(expected: EndState, actual: EndState, ignore: readonly (string | RegExp)[]): string[] {
+  const show = (value: unknown): string => JSON.stringify(value)?.slice(0, 200) ?? 'nothing';
+  return [...new Set([...Object.keys(expected), ...Object.keys(actual)])].sort().flatMap((title) => {
+    const ignored = (path: string): boolean =>
+      ignore.some((x) =>
+        typeof x === 'string'
+          ? [path, `${title.split(' ')[0]} ${path}`].some((y) => `${y}.`.startsWith(`${x}.`) || y.startsWith(`${x}[`))
+          : x.test(`${title} ${path}`),
+      );
+    if (!(title in expected && title in actual))
+      return ignored('') ? [] : `${title} is ${title in actual ? 'extra' : 'missing'}`;
+    return diffValues(expected[title], actual[title])
+      .filter(({ path }) => !ignored(path))
+      .map(({ path, before, after }) => `${title} ${path}: expected ${show(before)}, found ${show(after)}`);
+  });
+}

@@ -1,0 +1,93 @@
+import type { ControllerDefinition } from '../../runtime/authoring/definition.js';
+import { Pod } from '../../runtime/kinds/index.js';
+import { describe, isSecret } from '../../runtime/kube/kind.js';
+import type { AnyObject } from '../../runtime/kube/object.js';
+import { labels, storedNames, Tracking } from '../../runtime/ownership/ownership.js';
+import { isGuarded, type KubernetesSpec } from '../../runtime/topology/topology.js';
+import type { TestCluster } from '../cluster/test-cluster.js';
+import { claimsOf } from '../kubelet/volumes.js';
+import type { EndState, Found } from './end-state.js';
+import type { Trial } from './sample-driver.js';
+import { tamper } from './tampering.js';
+
+/** One Kubernetes dependent of the sample. */
+export interface Target {
+  readonly name: string;
+  readonly spec: KubernetesSpec;
+  readonly controller: ControllerDefinition;
+}
+
+/** A dependent's object, or the first of them. */
+export async function objectOf(trial: Trial, { name, controller }: Target): Promise<Found | undefined> {
+  const uid = (await trial.primary())?.metadata.uid;
+  const wanted = {
+    [labels.ownerUid]: uid,
+    [labels.controller]: storedNames(controller.topology)[0],
+    [labels.dependent]: storedNames({ name })[0],
+  };
+  return (await trial.objects()).find(({ object }) =>
+    Object.entries(wanted).every(([key, x]) => object.metadata.labels?.[key] === x),
+  );
+}
+
+/** Changes a field of a dependent's object, and expects it to be put right unless `operator.yaml` says otherwise. */
+export async function checkEdit(trial: Trial, target: Target, expected: EndState): Promise<void> {
+  const { cluster, definition, proxy, warn } = trial.setting;
+  const { name, spec, controller } = target;
+  const found = (await objectOf(trial, target))!;
+  if ('matches' in new controller.parts.dependents![name]!())
+    return warn(`Skipped the edit of ${name}: its matches() decides what counts as drift.`);
+  const count = proxy.writes.length;
+  const tampered = await tamper(cluster.admin, found, new Tracking(definition, controller.topology).manager);
+  if (!tampered) return warn(`Skipped the edit of ${name}: it sets no field that the server lets anyone change.`);
+  if (spec.trigger === false || spec.update === 'never') {
+    await trial.settle();
+    const touched = proxy.writes
+      .slice(count)
+      .some(({ path }) => path.includes(`/${found.kind.plural}/${found.object.metadata.name}?`));
+    if (touched)
+      throw new Error(
+        `${describe(found.kind, found.object.metadata)} was updated in spite of its "update" or "trigger"`,
+      );
+    await cluster.admin.patch(found.kind, found.object.metadata, [
+      { op: 'replace', path: tampered.pointer, value: tampered.original },
+    ]);
+  }
+  await trial.expectState(expected);
+}
+
+/** A claim stays for as long as a Pod mounts it. */
+async function deleteUsers({ client }: TestCluster, { metadata }: AnyObject): Promise<void> {
+  for (const pod of await client.list(Pod, { namespace: metadata.namespace }))
+    if (claimsOf(pod).includes(metadata.name)) await client.delete(Pod, pod.metadata);
+}
+
+/** Deletes a dependent's object, and expects what its `onLost` says. */
+export async function checkDeletion(trial: Trial, target: Target, expected: EndState): Promise<void> {
+  const { cluster, operator, timeout, warn, readsUid } = trial.setting;
+  const { name, spec } = target;
+  const found = (await objectOf(trial, target))!;
+  if (found.kind.kind === 'Namespace' && !cluster.hasGarbageCollector)
+    return warn(`Skipped the deletion of ${name}: nothing in this cluster would finish deleting a Namespace.`);
+  await trial.noteRetained();
+  await cluster.admin.delete(found.kind, found.object.metadata);
+  if (found.kind.kind === 'PersistentVolumeClaim') await deleteUsers(cluster, found.object);
+  if (spec.trigger === false) {
+    await trial.settle();
+    operator.resync();
+  }
+  if (!isGuarded(spec)) {
+    await trial.expectState(expected);
+    const remade = await cluster.admin.get(found.kind, found.object.metadata);
+    return remade && trial.lastingValues.learn(found.object, remade);
+  }
+  if (isSecret(found.kind) && !readsUid()) trial.lastingValues.presume(found.object);
+  await operator.settled({ timeout });
+  const successor = await cluster.admin.get(found.kind, found.object.metadata);
+  if (successor && successor.metadata.uid !== found.object.metadata.uid)
+    throw new Error(`It was made again in spite of "onLost: ${spec.onLost}"`);
+  if (spec.onLost === 'report') await trial.delete();
+  await trial.expectNothingLeft();
+  await trial.create();
+  await trial.expectState(expected);
+}

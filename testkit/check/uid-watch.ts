@@ -1,0 +1,40 @@
+import type { ControllerDefinition, OperatorDefinition } from '../../runtime/authoring/definition.js';
+import { field } from '../../runtime/kube/json.js';
+import type { AnyObject } from '../../runtime/kube/object.js';
+
+/** A class whose methods are called with other arguments. */
+function withArguments<C extends new () => object>(Class: C, replace: (argument: unknown) => unknown): C {
+  const get = (instance: object, key: PropertyKey): unknown => {
+    const member: unknown = Reflect.get(instance, key);
+    if (typeof member !== 'function' || key === 'constructor') return member;
+    return (...given: unknown[]): unknown => member.apply(instance, given.map(replace));
+  };
+  return new Proxy(Class, { construct: () => new Proxy(new Class(), { get }) });
+}
+
+/**
+ * The same operator, but it says when the author's code reads a primary's uid. What derives from a uid changes in a
+ * restore by design, and once hashed or kept outside the cluster it cannot be told from a loss by looking at it.
+ */
+export function watchUidReads<S>(definition: OperatorDefinition<S>, onRead: () => void): OperatorDefinition<S> {
+  const watched = ({ topology, parts }: ControllerDefinition): ControllerDefinition => {
+    const replace = (argument: unknown): unknown => {
+      if (field(argument, 'kind') !== topology.kind.kind || !field(argument, 'metadata')) return argument;
+      const primary = argument as AnyObject;
+      const metadata = {
+        ...primary.metadata,
+        get uid(): string {
+          onRead();
+          return primary.metadata.uid;
+        },
+      };
+      return Object.freeze({ ...primary, metadata: Object.freeze(metadata) });
+    };
+    const dependents = Object.entries(parts.dependents ?? {}).map(
+      ([name, Class]) => [name, withArguments(Class, replace)] as const,
+    );
+    const reconciler = withArguments(parts.reconciler, replace);
+    return { topology, parts: { ...parts, reconciler, dependents: Object.fromEntries(dependents) } };
+  };
+  return { ...definition, controllers: definition.controllers.map(watched) };
+}

@@ -1,0 +1,130 @@
+import { pino } from 'pino';
+import type { OperatorDefinition } from '../runtime/authoring/definition.js';
+import type { Cache } from '../runtime/cache/cache.js';
+import { ignoreNotFound } from '../runtime/client/errors.js';
+import type { AnyKind } from '../runtime/kube/kind.js';
+import { keyOf, versionOf } from '../runtime/kube/object.js';
+import { Operator } from '../runtime/operator/operator.js';
+import type { OperatorOptions } from '../runtime/operator/options.js';
+import type { TestCluster } from './cluster/test-cluster.js';
+import { eventually } from './eventually.js';
+
+/** One line that an operator under test has logged. */
+export interface LogLine {
+  readonly level: string;
+  readonly msg: string;
+  readonly [field: string]: unknown;
+}
+
+/** How to wait for an operator. */
+export interface SettleOptions {
+  /**
+   * Whether to mark workloads ready meanwhile or, where they run, to wait for them. The default is true.
+   * A list adds other operators' kinds to mark.
+   */
+  readonly markReady?: boolean | readonly AnyKind[];
+  /** In milliseconds. The default is 30 s. */
+  readonly timeout?: number;
+}
+
+/** An operator in the test's own process, which keeps its log and can be waited for. */
+export class TestOperator<Services = unknown> extends Operator<Services> {
+  readonly logs: LogLine[];
+  readonly #cluster: TestCluster;
+  readonly #namespace: string | undefined;
+  readonly #errors = new Map<string, string>();
+  #reconciles = 0;
+
+  /** @internal */
+  constructor(
+    definition: OperatorDefinition<Services>,
+    options: OperatorOptions<Services>,
+    cluster: TestCluster,
+    namespace: string | undefined,
+  ) {
+    const logs: LogLine[] = [];
+    const sink = { write: (line: string) => void logs.push(JSON.parse(line) as LogLine) };
+    const log = pino({ level: 'debug', base: null, formatters: { level: (level) => ({ level }) } }, sink);
+    super(definition, { log, ...options });
+    this.logs = logs;
+    this.#cluster = cluster;
+    this.#namespace = namespace;
+    this.hooks = {
+      onReconcile: (controller, object, { error }) => {
+        this.#reconciles++;
+        if (error) this.#errors.set(`${controller} ${object}`, error);
+        else this.#errors.delete(`${controller} ${object}`);
+      },
+    };
+  }
+
+  /** How many reconciles have ended. */
+  get reconciles(): number {
+    return this.#reconciles;
+  }
+
+  /** The error of each primary whose last reconcile failed. */
+  get failures(): string[] {
+    return [...this.#errors].map(([key, error]) => `${key}: ${error}`);
+  }
+
+  /** Has every primary reconciled again, as a resync would. */
+  resync(): void {
+    for (const controller of this.session?.controllers ?? []) controller.triggerAll('resync');
+  }
+
+  /** Stops as a killed process would, in the middle of whatever it is doing. */
+  async crash(): Promise<void> {
+    this.session?.crash();
+    await this.stop();
+  }
+
+  /** Waits until the operator has seen all that the server has, has nothing left to do, and has nothing to retry. */
+  async settled({ markReady = true, timeout = 30_000 }: SettleOptions = {}): Promise<void> {
+    const start = this.#reconciles;
+    await eventually(async () => {
+      const before = this.#reconciles;
+      this.#assertIdle(before - start);
+      if (markReady) await this.#assertWorkloadsAtRest(markReady === true ? [] : markReady);
+      await Promise.all(this.session!.caches.all.map((cache) => this.#assertCurrent(cache)));
+      this.#assertIdle(this.#reconciles - start);
+      if (this.#reconciles !== before)
+        throw new Error(`The operator has not settled after ${this.#reconciles - start} reconciles`);
+    }, timeout);
+  }
+
+  async #assertWorkloadsAtRest(others: readonly AnyKind[]): Promise<void> {
+    const marked = await this.#cluster.markUnattended(this.#namespace, others);
+    if (marked.length > 0) throw new Error(`The operator has not settled: ${marked.join(', ')} keeps changing`);
+    await this.#cluster.rollouts?.assertAtRest(this.#namespace);
+  }
+
+  #assertIdle(reconciles: number): void {
+    const { ready, problems } = this.health();
+    if (!ready) throw new Error(`The operator is not ready: ${problems.join('; ')}`);
+    if (!this.session!.caches.all.every((cache) => cache.current())) throw new Error('The operator has not caught up');
+    const queues = this.session!.controllers.map(({ queue }) => queue);
+    if (queues.some((queue) => queue.failing > 0) && this.#errors.size > 0) {
+      throw new Error(`The operator keeps failing: ${this.failures.join('; ')}`);
+    }
+    if (queues.some((queue) => queue.depth + queue.active + queue.failing > 0)) {
+      throw new Error(`The operator has not settled after ${reconciles} reconciles`);
+    }
+  }
+
+  async #assertCurrent(cache: Cache): Promise<void> {
+    const { kind, labelSelector, fieldSelector } = cache.spec;
+    const lists = cache.namespaces.map((namespace) =>
+      this.#cluster.admin.list(kind, { namespace, labelSelector, fieldSelector }).catch(ignoreNotFound),
+    );
+    const answers = await Promise.all(lists);
+    const live = answers.flatMap((list) => list ?? []);
+    const current = live.every((object) => {
+      const cached = cache.get(keyOf(object.metadata));
+      return cached && versionOf(cached) === versionOf(object);
+    });
+    if (!current || live.length !== [...cache.entries()].length || cache.missing !== answers.includes(undefined)) {
+      throw new Error(`The operator has not settled: its ${kind.plural} keep changing`);
+    }
+  }
+}
