@@ -15,7 +15,7 @@ import type { KindTable } from './kind-table.js';
 import type { ResolvedKind } from './project.js';
 
 /** What resolving one controller's relations needs. */
-export interface RelationSetting {
+export interface RelationContext {
   readonly kinds: KindTable;
   readonly report: ConfigReading['report'];
   /** What a new object of this kind is going to report. */
@@ -27,7 +27,7 @@ export function listOf(names: string | string[] | undefined): string[] | undefin
   return names === undefined || names.length === 0 ? undefined : [...new Set([names].flat())];
 }
 
-function checkNames(config: ControllerConfig, at: Path, report: RelationSetting['report']): void {
+function checkNames(config: ControllerConfig, at: Path, report: RelationContext['report']): void {
   const seen = new Map<string, string>();
   for (const section of ['dependents', 'references', 'referrers', 'sources'] as const) {
     for (const [name, entry] of Object.entries(config[section] ?? {})) {
@@ -51,7 +51,7 @@ function checkNames(config: ControllerConfig, at: Path, report: RelationSetting[
 function relationOf(
   config: ReferenceConfig | DependentConfig,
   at: Path,
-  { kinds, report }: RelationSetting,
+  { kinds, report }: RelationContext,
 ): RelationSpec | undefined {
   const { selector: given, fieldSelector, trigger, namespace, optional } = config;
   const selector =
@@ -76,7 +76,7 @@ function relationOf(
   return { kind, trigger, namespace, selector: selector || undefined, fieldSelector, optional };
 }
 
-function dependentOf(config: DependentConfig, at: Path, setting: RelationSetting): DependentSpec | undefined {
+function dependentOf(config: DependentConfig, at: Path, setting: RelationContext): DependentSpec | undefined {
   const { many, trigger, update, onLost, onDelete, retired, adopt, allowDataLoss } = config;
   const node = {
     dependsOn: listOf(config.dependsOn),
@@ -116,7 +116,7 @@ function dependentOf(config: DependentConfig, at: Path, setting: RelationSetting
 function checkGraph(
   { dependents = {}, references = {} }: ControllerConfig,
   at: Path,
-  report: RelationSetting['report'],
+  report: RelationContext['report'],
 ): void {
   const parents = (name: string): string[] =>
     Object.hasOwn(dependents, name) ? (listOf(dependents[name]!.dependsOn) ?? []) : [];
@@ -159,7 +159,7 @@ function section<C, S>(
 export function resolveRelations(
   config: ControllerConfig,
   at: Path,
-  setting: RelationSetting,
+  setting: RelationContext,
 ): Pick<Topology, 'dependents' | 'references' | 'referrers'> {
   checkNames(config, at, setting.report);
   checkGraph(config, at, setting.report);

@@ -6,7 +6,7 @@ import { fieldMatcher, matchesLabels, parseSelector, type Requirement } from '..
 import type { Logger } from '../telemetry/log.js';
 import { Coverage } from './coverage.js';
 import type { Informer } from './informer.js';
-import type { Admission } from './normalizer.js';
+import type { CacheNormalizer } from './normalizer.js';
 import type { Pacer } from './pacer.js';
 import type { Store } from './store.js';
 import { everywhere } from './stores.js';
@@ -27,10 +27,10 @@ export interface CacheSpec {
 }
 
 /** What all caches of an operator share. */
-export interface CacheSetting {
+export interface CacheDependencies {
   readonly transport: Transport;
   readonly pacer: Pacer;
-  readonly admission: Admission;
+  readonly normalizer: CacheNormalizer;
   readonly log: Logger;
   readonly watchTimeout: number;
 }
@@ -50,7 +50,7 @@ export class Cache {
   readonly spec: CacheSpec;
   /** True while every user of this cache can do without the CRD. */
   optional: boolean;
-  readonly #setting: CacheSetting;
+  readonly #dependencies: CacheDependencies;
   readonly #coverage: Coverage;
   readonly #labels: readonly Requirement[];
   readonly #fields: (object: AnyObject) => boolean;
@@ -59,16 +59,16 @@ export class Cache {
   readonly #labelIndexes = new Map<string, TermIndex>();
   #started = false;
 
-  constructor(spec: CacheSpec, setting: CacheSetting) {
+  constructor(spec: CacheSpec, dependencies: CacheDependencies) {
     this.spec = spec;
     this.optional = spec.optional ?? false;
-    this.#setting = setting;
+    this.#dependencies = dependencies;
     this.#labels = parseSelector(spec.labelSelector);
     this.#fields = fieldMatcher(spec.fieldSelector);
     this.#coverage = new Coverage(spec, {
-      ...setting,
-      admit: (object) => this.#admit(object),
-      alike: (a, b) => setting.admission.alike(a, b),
+      ...dependencies,
+      normalize: (object) => this.#normalize(object),
+      alike: (a, b) => dependencies.normalizer.alike(a, b),
       isOptional: () => this.optional,
       onChange: (key, before, after, initial) => this.#emit({ key, before, after, initial }),
       onState: () => this.#stateListeners.forEach((listener) => listener()),
@@ -185,9 +185,9 @@ export class Cache {
     const store = this.#storeFor(namespace);
     const key = keyOf(object.metadata);
     if (store?.isNews(key, resourceVersion)) {
-      store.observe(key, resourceVersion, this.matches(object) ? this.#admit(object) : undefined, sent);
+      store.observe(key, resourceVersion, this.matches(object) ? this.#normalize(object) : undefined, sent);
     } else if (store?.get(key)?.metadata.resourceVersion === resourceVersion) {
-      store.revise(key, this.#admit(object), sent);
+      store.revise(key, this.#normalize(object), sent);
     }
   }
 
@@ -209,8 +209,8 @@ export class Cache {
     return this.#coverage.namespaces.map((namespace) => this.#storeFor(namespace)!);
   }
 
-  #admit(object: AnyObject): AnyObject {
-    return this.#setting.admission.admit(object, this.spec.metadataOnly ?? false);
+  #normalize(object: AnyObject): AnyObject {
+    return this.#dependencies.normalizer.normalize(object, this.spec.metadataOnly ?? false);
   }
 
   #emit(change: Change): void {
@@ -219,7 +219,7 @@ export class Cache {
       try {
         listener(change);
       } catch (error) {
-        this.#setting.log.error({ err: error }, `Cannot handle a change of ${this.spec.kind.kind} ${change.key}`);
+        this.#dependencies.log.error({ err: error }, `Cannot handle a change of ${this.spec.kind.kind} ${change.key}`);
       }
     }
   }

@@ -2,18 +2,18 @@ import type { Observer } from '../client/api-client.js';
 import { append } from '../kube/collections.js';
 import { groupOf, type AnyKind } from '../kube/kind.js';
 import type { AnyObject, ObjectKey } from '../kube/object.js';
-import { Cache, type CacheSetting, type CacheSpec } from './cache.js';
+import { Cache, type CacheDependencies, type CacheSpec } from './cache.js';
 
 /** Hands out one cache for each kind, scope and selector, and shows them all what the client learns. */
 export class Caches implements Observer {
-  readonly #setting: CacheSetting;
+  readonly #dependencies: CacheDependencies;
   readonly #confined: boolean;
   readonly #byId = new Map<string, Cache>();
   readonly #byKind = new Map<string, Cache[]>();
 
   /** `confined` says whether the operator is limited to some namespaces. */
-  constructor(setting: CacheSetting, confined: boolean) {
-    this.#setting = setting;
+  constructor(dependencies: CacheDependencies, confined: boolean) {
+    this.#dependencies = dependencies;
     this.#confined = confined;
   }
 
@@ -27,7 +27,7 @@ export class Caches implements Observer {
     const id = JSON.stringify([kind.apiVersion, kind.kind, labelSelector, fieldSelector, !!spec.metadataOnly, scope]);
     let cache = this.#byId.get(id);
     if (!cache) {
-      this.#byId.set(id, (cache = new Cache(spec, this.#setting)));
+      this.#byId.set(id, (cache = new Cache(spec, this.#dependencies)));
       append(this.#byKind, kind.kind, cache);
     }
     cache.optional &&= spec.optional ?? false;

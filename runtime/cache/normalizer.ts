@@ -23,7 +23,7 @@ type Entries = readonly Immutable<ManagedFieldsEntry>[];
 const sharedLimit = 1000;
 
 /** Turns received objects into what caches keep: frozen, transformed, and with only our own `managedFields`. */
-export class Admission {
+export class CacheNormalizer {
   readonly #isOurs: (manager: string) => boolean;
   readonly #transforms: readonly Transform[];
   readonly #log: Logger;
@@ -37,7 +37,7 @@ export class Admission {
     this.#log = log;
   }
 
-  admit(received: AnyObject, metadataOnly: boolean): AnyObject {
+  normalize(received: AnyObject, metadataOnly: boolean): AnyObject {
     const { apiVersion, kind } = received;
     const metadata = { ...received.metadata };
     if (metadata.managedFields) metadata.managedFields = this.#share(metadata.managedFields);

@@ -8,7 +8,7 @@ export const everywhere = '';
 /** What stores work with. */
 export interface StoresOptions {
   /** Turns a received object into the one to keep. */
-  readonly admit: (object: AnyObject) => AnyObject;
+  readonly normalize: (object: AnyObject) => AnyObject;
   /** Whether two kept objects of one version read the same. By default they are compared as JSON. */
   readonly alike?: (a: AnyObject, b: AnyObject) => boolean;
   /** The last argument says whether the change comes from a store's first list. */
@@ -81,7 +81,7 @@ export class Stores {
     );
     const targetOf = ({ metadata }: AnyObject) => targets.get(this.#nameFor(metadata.namespace));
     return {
-      keep: (object) => targetOf(object)?.part.store.reuse(keyOf(object.metadata), this.#options.admit(object)),
+      keep: (object) => targetOf(object)?.part.store.reuse(keyOf(object.metadata), this.#options.normalize(object)),
       finish: ({ objects, resourceVersion }) => {
         for (const object of objects) targetOf(object)!.objects.set(keyOf(object.metadata), object);
         for (const [name, { part, begun, objects: listed }] of targets) {
@@ -104,7 +104,7 @@ export class Stores {
     // A response of the same version is preferred: just after a CRD's edit, the watch still prunes the new fields.
     const kept = deleted
       ? undefined
-      : (part.store.known(keyOf(metadata), metadata.resourceVersion) ?? this.#options.admit(object));
+      : (part.store.known(keyOf(metadata), metadata.resourceVersion) ?? this.#options.normalize(object));
     if (this.unfilled.has(name)) part.backlog.push([metadata, kept]);
     else advance(part, metadata, kept);
   }

@@ -34,12 +34,12 @@ export interface ClientOptions {
   readonly dryRun?: boolean | undefined;
   readonly observer?: Observer | undefined;
   /** Runs before each write, and throws to stop it. */
-  readonly guard?: (() => void) | undefined;
+  readonly beforeSend?: (() => void) | undefined;
   readonly onWrite?: ((write: Write) => void) | undefined;
 }
 
 /** An object on its way to the server. */
-export type Manifest = Fields & { readonly metadata?: Readonly<ObjectMeta> | AnyObject['metadata'] };
+export type ObjectBody = Fields & { readonly metadata?: Readonly<ObjectMeta> | AnyObject['metadata'] };
 
 const contentTypes = {
   apply: 'application/apply-patch+yaml',
@@ -85,7 +85,7 @@ export class ApiClient {
     return objects;
   }
 
-  async create(kind: AnyKind, object: Manifest): Promise<AnyObject> {
+  async create(kind: AnyKind, object: ObjectBody): Promise<AnyObject> {
     const { key, body } = this.#complete(kind, object);
     const path = collectionPath(kind, key.namespace);
     return this.#write(
@@ -98,12 +98,12 @@ export class ApiClient {
     );
   }
 
-  async apply(kind: AnyKind, object: Manifest): Promise<AnyObject> {
+  async apply(kind: AnyKind, object: ObjectBody): Promise<AnyObject> {
     const { key, body } = this.#complete(kind, object);
     return this.#write('apply', 'PATCH', kind, key, objectPath(kind, key), body, contentTypes.apply);
   }
 
-  async replace(kind: AnyKind, object: Manifest): Promise<AnyObject> {
+  async replace(kind: AnyKind, object: ObjectBody): Promise<AnyObject> {
     const { key, body } = this.#complete(kind, object);
     return this.#write('replace', 'PUT', kind, key, objectPath(kind, key), body);
   }
@@ -158,7 +158,7 @@ export class ApiClient {
 
   /** Deletes, and returns the object if something still holds it. */
   async remove(kind: AnyKind, target: Target, options: DeleteOptions = {}): Promise<AnyObject | undefined> {
-    const { signal, guard, dryRun, onWrite } = this.#options;
+    const { signal, beforeSend, dryRun, onWrite } = this.#options;
     const observer = dryRun ? undefined : this.#options.observer;
     const key = this.#key(kind, target);
     const body = JSON.stringify({
@@ -171,7 +171,7 @@ export class ApiClient {
     const redact = isSecret(kind) ? secretRedaction(action, undefined) : undefined;
     const request = { method: 'DELETE', path: objectPath(kind, key), action, redact };
     const sent = performance.now();
-    const answer = (await this.#transport.send({ ...request, body, signal, guard }).catch((error: unknown) => {
+    const answer = (await this.#transport.send({ ...request, body, signal, beforeSend }).catch((error: unknown) => {
       // Without a version to check, a conflict means that the name has passed to another uid.
       if (!hasCode(error, 409) || !target.uid || options.resourceVersion) ignoreNotFound(error);
     })) as (AnyObject & Status) | undefined;
@@ -193,7 +193,7 @@ export class ApiClient {
     return kind.namespaced ? { name, namespace: namespace ?? this.#options.namespace } : { name };
   }
 
-  #complete(kind: AnyKind, object: Manifest): { key: ObjectKey; body: Fields } {
+  #complete(kind: AnyKind, object: ObjectBody): { key: ObjectKey; body: Fields } {
     const key = this.#key(kind, { name: object.metadata?.name ?? '', namespace: object.metadata?.namespace });
     // A cached object has only some of its managedFields. Sending them would erase the rest.
     const metadata = { ...object.metadata, namespace: key.namespace, managedFields: undefined };
@@ -210,7 +210,7 @@ export class ApiClient {
     body: unknown,
     contentType?: string,
   ): Promise<AnyObject> {
-    const { fieldManager, signal, guard, dryRun, observer, onWrite } = this.#options;
+    const { fieldManager, signal, beforeSend, dryRun, observer, onWrite } = this.#options;
     const query: Query = { fieldManager, force: verb === 'apply' || undefined, dryRun: dryRun ? 'All' : undefined };
     const action = `${verb} ${describe(kind, key)}`;
     const sent = performance.now();
@@ -222,7 +222,7 @@ export class ApiClient {
       redact: isSecret(kind) ? secretRedaction(action, body) : undefined,
       contentType,
       signal,
-      guard,
+      beforeSend,
     })) as AnyObject;
     deepFreeze(object);
     onWrite?.({ verb: verb === 'write the status of' ? 'status' : verb, kind, key: object.metadata, object });

@@ -18,7 +18,7 @@ export interface Request {
   readonly signal?: AbortSignal | undefined;
   readonly timeout?: number | undefined;
   /** Runs before each try, and throws to stop it. */
-  readonly guard?: (() => void) | undefined;
+  readonly beforeSend?: (() => void) | undefined;
   readonly redact?: Redaction | undefined;
   /** Receives the items of a list one by one, in place of the body's `items`. The timeout then counts only silence. */
   readonly items?: { readonly opened: () => void; readonly item: (value: unknown) => void };

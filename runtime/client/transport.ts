@@ -53,7 +53,7 @@ export class Transport {
     for (let attempt = 1; ; attempt++) {
       const identity = await this.#credentials.current();
       request.signal?.throwIfAborted();
-      request.guard?.();
+      request.beforeSend?.();
       if (this.#closing.signal.aborted) throw new ConnectionError(`Cannot ${request.action}: the client is closed`);
       try {
         return await this.#exchange(request, identity);

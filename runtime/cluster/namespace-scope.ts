@@ -1,4 +1,4 @@
-import { Cache, type CacheSetting } from '../cache/cache.js';
+import { Cache, type CacheDependencies } from '../cache/cache.js';
 import { Namespace } from '../kinds/index.js';
 import { listedNamespaces, namespaceSelectorOf, type Namespaces } from './namespaces.js';
 
@@ -10,13 +10,13 @@ const shortList = 20;
 
 /** Follows the `namespaces` setting, and says which namespaces it comes to at each moment. */
 export class NamespaceScope {
-  readonly #setting: CacheSetting;
+  readonly #dependencies: CacheDependencies;
   readonly #own: string;
   readonly #apply: Apply;
   #selected: Cache | undefined;
 
-  constructor(setting: CacheSetting, own: string, apply: Apply) {
-    this.#setting = setting;
+  constructor(dependencies: CacheDependencies, own: string, apply: Apply) {
+    this.#dependencies = dependencies;
     this.#own = own;
     this.#apply = apply;
   }
@@ -33,7 +33,7 @@ export class NamespaceScope {
       const listed = listedNamespaces(namespaces, this.#own);
       return this.#apply(listed, !!listed && listed.length > shortList);
     }
-    const cache = new Cache({ kind: Namespace, labelSelector, metadataOnly: true }, this.#setting);
+    const cache = new Cache({ kind: Namespace, labelSelector, metadataOnly: true }, this.#dependencies);
     const update = (): void => {
       if (cache.synced())
         this.#apply(

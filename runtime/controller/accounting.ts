@@ -1,7 +1,7 @@
 import { noteLimit, type ReconcileNote } from '../inspect/history.js';
 import { messageOf } from '../kube/errors.js';
 import { keyOf } from '../kube/object.js';
-import type { ReconcilePass } from '../reconcile/reconcile-run.js';
+import type { ReconcileRun } from '../reconcile/reconcile-run.js';
 import type { Ending } from '../reconcile/reconcile.js';
 import type { ReconcileResult } from '../telemetry/metrics.js';
 import { noteOf, type Trigger } from './triggers.js';
@@ -14,23 +14,23 @@ function resultOf({ error, retry, superseded, after }: Ending): ReconcileResult 
 
 /** Puts a reconcile that has ended into the metrics and the history, and looks for a hot loop. */
 export async function account(
-  pass: ReconcilePass,
+  run: ReconcileRun,
   triggers: readonly Trigger[],
   ending: Ending,
   durationMs: number,
 ): Promise<void> {
-  const { assembly, journal, primary } = pass;
+  const { assembly, journal, primary } = run;
   const { host, loops, topology } = assembly;
   const { error, outcomes, retry, waiting } = ending;
   const result = resultOf(ending);
   host.metrics.reconciled(topology.name, result, durationMs, !retry);
-  if (error && pass.interruption === 'timeout') host.metrics.timedOut(topology.name);
+  if (error && run.interruption === 'timeout') host.metrics.timedOut(topology.name);
   const mayRemain = (name: string): boolean =>
     !!primary.metadata.deletionTimestamp &&
     topology.cleanup !== 'ordered' &&
     assembly.nodes.some((node) => node.name === name && !node.spec.external);
   const note: ReconcileNote = {
-    id: pass.id,
+    id: run.id,
     result,
     startedAt: Date.now() - Math.round(durationMs),
     durationMs: Math.round(durationMs),
@@ -47,7 +47,7 @@ export async function account(
     waiting: waiting?.slice(0, 500),
     error: error ? messageOf(error).slice(0, 1000) : undefined,
   };
-  if (pass.interruption !== 'gone') host.history.add(topology.name, primary.metadata.uid, note);
+  if (run.interruption !== 'gone') host.history.add(topology.name, primary.metadata.uid, note);
   host.onReconcile?.(topology.name, keyOf(primary.metadata), note);
   await loops.reconciled(primary, note, triggers, ({ relation }) => assembly.kindOf(relation));
 }

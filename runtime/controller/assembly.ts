@@ -10,12 +10,12 @@ import type { DependentNode } from '../dependents/dependent-node.js';
 import { ExternalNode } from '../dependents/external/external-node.js';
 import { KubernetesNode } from '../dependents/kubernetes/kubernetes-node.js';
 import { OwnedObjects } from '../dependents/kubernetes/owned-objects.js';
-import { LoopWatch } from '../inspect/loop-detector.js';
+import { LoopDetector } from '../inspect/loop-detector.js';
 import { isSecret, type AnyKind } from '../kube/kind.js';
 import type { AnyObject } from '../kube/object.js';
 import { allOf } from '../kube/selector.js';
 import { FormerOwners } from '../ownership/former-owners.js';
-import { storedNames, Tracking } from '../ownership/ownership.js';
+import { storedNames, Ownership } from '../ownership/ownership.js';
 import { defaultRestoreWait } from '../ownership/restore.js';
 import { Troubles } from '../reconcile/troubles.js';
 import { maintainIndex } from '../relations/author-index.js';
@@ -30,7 +30,7 @@ import type { Logger } from '../telemetry/log.js';
 import { RepeatLog } from '../telemetry/repeats.js';
 import {
   externalsAfter,
-  isGuarded,
+  reportsLoss,
   needsTeardown,
   reachesEverywhere,
   readsOnChange,
@@ -53,10 +53,10 @@ export class Assembly {
   readonly host: Host;
   readonly topology: Topology;
   readonly reconciler: Reconciler<AnyModel>;
-  readonly tracking: Tracking;
+  readonly ownership: Ownership;
   readonly log: Logger;
   readonly client: ApiClient;
-  readonly loops: LoopWatch;
+  readonly loops: LoopDetector;
   readonly repeats: RepeatLog;
   readonly troubles: Troubles = new Troubles();
   readonly primaries: Cache;
@@ -84,11 +84,11 @@ export class Assembly {
     this.#parts = parts;
     this.#wakers = wakers;
     this.reconciler = new parts.reconciler();
-    this.tracking = new Tracking(host.operator, topology, host.shardSelector);
+    this.ownership = new Ownership(host.operator, topology, host.shardSelector);
     this.log = host.log.child({ controller: topology.name });
     this.repeats = new RepeatLog(this.log);
-    this.client = host.client.with({ fieldManager: this.tracking.manager });
-    this.loops = new LoopWatch(this.log, this.client, this.tracking.managers);
+    this.client = host.client.with({ fieldManager: this.ownership.manager });
+    this.loops = new LoopDetector(this.log, this.client, this.ownership.managers);
     this.needsFinalizer =
       !!this.reconciler.cleanup || Object.values(dependents).some((x) => needsTeardown(topology, x));
     const { labelSelector, fieldSelector, indexes = [] } = this.reconciler.options;
@@ -119,14 +119,14 @@ export class Assembly {
     for (const index of indexes)
       this.indexes.set(index, maintainIndex(index, this.#indexedCache(index.kind), this.log));
     this.state = this.#stateStore();
-    this.formerState = new FormerState(topology, this.tracking, host.ownNamespace);
+    this.formerState = new FormerState(topology, this.ownership, host.ownNamespace);
     this.inheritance =
       this.state &&
       new StateInheritance({
         store: this.state,
         formerState: this.formerState,
         formerOwners: this.#formerOwners,
-        guarded: this.nodes.filter(({ spec }) => isGuarded(spec)).flatMap(namesOf),
+        reportingLoss: this.nodes.filter(({ spec }) => reportsLoss(spec)).flatMap(namesOf),
         hasCleanup: !!this.reconciler.cleanup,
         restoreWait: this.restoreWait,
       });
@@ -178,12 +178,12 @@ export class Assembly {
         code as ExternalDependent<AnyModel, string>,
         externalsAfter(this.topology, name),
       );
-    const { tracking, primaries } = this;
-    const cache = this.#relationCache(spec, { labelSelector: allOf(tracking.shardSelector, spec.selector) });
+    const { ownership, primaries } = this;
+    const cache = this.#relationCache(spec, { labelSelector: allOf(ownership.shardSelector, spec.selector) });
     const objects = new OwnedObjects({
       name,
       spec,
-      tracking,
+      ownership,
       cache,
       primaries,
       formerOwners: this.#formerOwners,
@@ -212,10 +212,10 @@ export class Assembly {
   #stateStore(): StateStore | undefined {
     const kind = stateKind(this.topology);
     if (!kind) return undefined;
-    const { tracking, primaries, topology, log } = this;
+    const { ownership, primaries, topology, log } = this;
     const { ownNamespace } = this.host;
     const pinnedTo = topology.kind.namespaced ? undefined : ownNamespace;
-    const cache = this.#acquire({ kind, labelSelector: tracking.shardSelector, pinnedTo }, false);
+    const cache = this.#acquire({ kind, labelSelector: ownership.shardSelector, pinnedTo }, false);
     // The next version may drop a retired dependent, and with it the rights to take a finalizer off its state.
     const alwaysHeld =
       !!this.reconciler.cleanup || this.nodes.some(({ spec }) => !spec.retired && needsTeardown(topology, spec));
@@ -223,7 +223,7 @@ export class Assembly {
       dependents: this.nodes.map(namesOf),
       cache,
       primaries,
-      tracking,
+      ownership,
       ownNamespace,
       isHeld: (content) => alwaysHeld || (this.needsFinalizer && recordsExternals(content)),
       visit: (key) => this.#wakers.visit(key),

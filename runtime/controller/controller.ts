@@ -6,8 +6,8 @@ import { noteLimit } from '../inspect/history.js';
 import { messageOf } from '../kube/errors.js';
 import { keyOf, parseKey, type AnyObject } from '../kube/object.js';
 import { longestDelay } from '../kube/time.js';
-import { WorkQueue, type Priority, type Turn, type Verdict } from '../queue/work-queue.js';
-import { ReconcilePass } from '../reconcile/reconcile-run.js';
+import { WorkQueue, type Priority, type WorkItem, type RequeueDecision } from '../queue/work-queue.js';
+import { ReconcileRun } from '../reconcile/reconcile-run.js';
 import { reconcile, type Ending } from '../reconcile/reconcile.js';
 import { account } from './accounting.js';
 import { Assembly } from './assembly.js';
@@ -28,13 +28,13 @@ export class Controller {
   readonly #sources: NonNullable<ControllerDefinition['parts']['sources']>;
   /** Why each waiting key is in the queue. */
   readonly #triggers = new Map<string, Trigger[]>();
-  readonly #passes = new Map<string, ReconcilePass>();
+  readonly #passes = new Map<string, ReconcileRun>();
   /** Keys that came up before their caches were filled. */
   readonly #parked = new Set<string>();
   #resync: NodeJS.Timeout | undefined;
   #sourcesEnded: Promise<unknown> = Promise.resolve();
   #startSources: (() => void) | undefined;
-  #term: AbortController | undefined;
+  #leadership: AbortController | undefined;
 
   constructor(definition: ControllerDefinition, host: Host) {
     this.name = definition.topology.name;
@@ -46,7 +46,7 @@ export class Controller {
     this.settings = settingsFor(this.name, this.assembly.reconciler.options, host.overrides);
     this.queue = new WorkQueue({
       ...this.settings,
-      work: (key, turn) => this.#work(key, turn),
+      work: (key, item) => this.#work(key, item),
       onQueued: () => host.metrics.enqueued(this.name),
     });
     host.metrics.register(this.name);
@@ -69,10 +69,10 @@ export class Controller {
 
   /** Starts reconciling, and the sources once the caches are filled. */
   lead(): void {
-    const term = (this.#term = new AbortController());
+    const leadership = (this.#leadership = new AbortController());
     this.#resync = setInterval(() => this.triggerAll('resync'), Math.min(this.settings.resync, longestDelay));
     this.#startSources = () => {
-      this.#sourcesEnded = this.#sourcesEnded.then(() => this.#runSources(term.signal));
+      this.#sourcesEnded = this.#sourcesEnded.then(() => this.#runSources(leadership.signal));
     };
     this.#cachesChanged();
     this.queue.resume();
@@ -83,13 +83,13 @@ export class Controller {
     this.queue.pause();
     clearInterval(this.#resync);
     this.#startSources = undefined;
-    this.#term?.abort();
+    this.#leadership?.abort();
     this.assembly.repeats.flush();
   }
 
   /** Aborts the reconciles in progress. */
   interrupt(): void {
-    for (const pass of this.#passes.values()) pass.interrupt('stopped');
+    for (const run of this.#passes.values()) run.interrupt('stopped');
   }
 
   /** Ends for good, and resolves when the reconciles and sources have. */
@@ -132,7 +132,7 @@ export class Controller {
 
   #primaryChanged(change: Change): void {
     const { key, before, after } = change;
-    const { reconciler, state, host, tracking } = this.assembly;
+    const { reconciler, state, host, ownership } = this.assembly;
     if (before && before.metadata.uid !== after?.metadata.uid) {
       this.queue.forget(key);
       this.#triggers.delete(key);
@@ -144,7 +144,7 @@ export class Controller {
     }
     const filters = reconciler.options.filters ?? [generationChanged];
     const held = (object: AnyObject | undefined): boolean =>
-      !!object?.metadata.finalizers?.includes(tracking.finalizer);
+      !!object?.metadata.finalizers?.includes(ownership.finalizer);
     // Whoever strips our finalizer, as `kubectl replace` does, would otherwise switch cleanup off unnoticed.
     const passed = passes(change, filters) || (held(before) && !held(after));
     // Cleanup may wait for anything on its primary, and no edit but one of the spec raises the generation.
@@ -176,15 +176,15 @@ export class Controller {
 
   #trigger(key: string, trigger: Trigger, priority: Priority): void {
     // An event can overtake the response to the write that caused it, so it is judged only when the reconcile ends.
-    const pass = this.#passes.get(key);
-    if (pass) return void pass.deferred.push(trigger);
+    const run = this.#passes.get(key);
+    if (run) return void run.deferred.push(trigger);
     const triggers = this.#triggers.get(key);
     if (!triggers) this.#triggers.set(key, [trigger]);
     else if (triggers.length <= noteLimit) triggers.push(trigger);
     this.queue.add(key, priority);
   }
 
-  async #work(key: string, turn: Turn): Promise<Verdict> {
+  async #work(key: string, item: WorkItem): Promise<RequeueDecision> {
     const { primaries, state, client, topology, host, repeats } = this.assembly;
     const target = parseKey(key);
     const filled = (): boolean => {
@@ -193,44 +193,44 @@ export class Controller {
       return ready;
     };
     if (!filled()) return {};
-    host.metrics.dequeued(this.name, turn.waited);
+    host.metrics.dequeued(this.name, item.waited);
     try {
       if (state) await state.sweep(key, client);
       // The failure may have been a write that landed without an answer, of which the cache knows nothing yet.
-      if (turn.attempt > 0) await client.get(topology.kind, target);
+      if (item.attempt > 0) await client.get(topology.kind, target);
     } catch (error) {
-      if (!this.#term?.signal.aborted) repeats.write('warn', { object: key }, messageOf(error));
+      if (!this.#leadership?.signal.aborted) repeats.write('warn', { object: key }, messageOf(error));
       return { retry: true };
     }
-    if (this.#term?.signal.aborted) return { retry: true };
+    if (this.#leadership?.signal.aborted) return { retry: true };
     if (!filled()) return {};
     const primary = primaries.get(key);
-    const triggers = this.#triggers.get(key) ?? [{ cause: turn.retries > 0 ? 'retry' : 'requeue' }];
+    const triggers = this.#triggers.get(key) ?? [{ cause: item.retries > 0 ? 'retry' : 'requeue' }];
     this.#triggers.delete(key);
     // A visit for the sake of state, added during the sweep, must not be absorbed.
-    if (primary && !primary.metadata.deletionTimestamp && !state) turn.begin();
+    if (primary && !primary.metadata.deletionTimestamp && !state) item.begin();
     if (!primary || (isPaused(primary) && !primary.metadata.deletionTimestamp)) return {};
-    return this.#reconcile(key, primary, triggers, turn);
+    return this.#reconcile(key, primary, triggers, item);
   }
 
-  async #reconcile(key: string, primary: AnyObject, triggers: Trigger[], turn: Turn): Promise<Verdict> {
-    const pass = new ReconcilePass(this.assembly, primary, turn.attempt, false);
-    pass.limitTo(this.settings.timeout);
+  async #reconcile(key: string, primary: AnyObject, triggers: Trigger[], item: WorkItem): Promise<RequeueDecision> {
+    const run = new ReconcileRun(this.assembly, primary, item.attempt, false);
+    run.limitTo(this.settings.timeout);
     // Code that ignores the signal keeps its own primary waiting for a moment, and no other.
-    pass.signal.addEventListener('abort', () => turn.release());
-    this.#passes.set(key, pass);
+    run.signal.addEventListener('abort', () => item.release());
+    this.#passes.set(key, run);
     const started = performance.now();
-    const ending = await reconcile(pass).catch((error: unknown): Ending => {
-      pass.logFailure('error', { err: error }, `The reconcile's result cannot be handled: ${messageOf(error)}`);
+    const ending = await reconcile(run).catch((error: unknown): Ending => {
+      run.logFailure('error', { err: error }, `The reconcile's result cannot be handled: ${messageOf(error)}`);
       return { retry: true, error };
     });
-    pass.deadline.clear();
-    if (ending.superseded && turn.retries - turn.attempt >= supersededLimit)
-      pass.logFailure('warn', {}, 'Reconciles keep being superseded: the server never has what the cache shows');
-    await account(pass, triggers, ending, performance.now() - started);
+    run.deadline.clear();
+    if (ending.superseded && item.retries - item.attempt >= supersededLimit)
+      run.logFailure('warn', {}, 'Reconciles keep being superseded: the server never has what the cache shows');
+    await account(run, triggers, ending, performance.now() - started);
     this.#passes.delete(key);
     if (this.assembly.primaries.get(key)) {
-      for (const trigger of pass.unseenTriggers(!!ending.retry && !!ending.error)) this.#trigger(key, trigger, 'fresh');
+      for (const trigger of run.unseenTriggers(!!ending.retry && !!ending.error)) this.#trigger(key, trigger, 'fresh');
     }
     return ending;
   }

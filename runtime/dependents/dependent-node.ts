@@ -1,7 +1,7 @@
 import type { Outcome } from '../authoring/outcome.js';
 import type { DependentSpec } from '../topology/topology.js';
 import type { WorkflowNode } from '../workflow/node.js';
-import type { Pass } from './dependent-run.js';
+import type { DependentRun } from './dependent-run.js';
 import { firstOf } from './summary.js';
 
 /** Something that existed, and that someone else has deleted. */
@@ -12,15 +12,15 @@ export interface Loss {
 }
 
 /** A workflow node for a dependent, in the cluster or outside it. */
-export interface DependentNode extends WorkflowNode<Pass> {
+export interface DependentNode extends WorkflowNode<DependentRun> {
   readonly spec: DependentSpec;
   /** What someone else has deleted, by key. It is empty unless `onLost` asks to know. */
-  findLost(pass: Pass): Promise<Map<string, Loss>>;
+  findLost(run: DependentRun): Promise<Map<string, Loss>>;
 }
 
 /** The outcome for a loss, if there is one, after doing what `onLost` says. What is known not to be `wanted` is no loss. */
 export async function settleLoss(
-  pass: Pass,
+  run: DependentRun,
   spec: DependentSpec,
   lost: ReadonlyMap<string, Loss>,
   wanted: ReadonlyMap<string, unknown> = lost,
@@ -30,6 +30,6 @@ export async function settleLoss(
     losses.map(({ title, inRestore }) => `${title} was ${inRestore ? 'not restored' : 'deleted'}`),
   );
   if (reason === undefined) return undefined;
-  if (spec.onLost === 'deletePrimary' && !losses.every(({ inRestore }) => inRestore)) await pass.deletePrimary(reason);
+  if (spec.onLost === 'deletePrimary' && !losses.every(({ inRestore }) => inRestore)) await run.deletePrimary(reason);
   return { state: 'lost', reason };
 }

@@ -4,7 +4,7 @@ import type { ApiClient } from '../client/api-client.js';
 import type { FieldChange } from '../kube/diff.js';
 import type { AnyKind } from '../kube/kind.js';
 import type { AnyObject } from '../kube/object.js';
-import type { Gap } from '../ownership/field-ownership.js';
+import type { DriftedField } from '../ownership/field-ownership.js';
 import type { Restore } from '../ownership/restore.js';
 import type { StateDocument } from '../state/state-document.js';
 
@@ -23,7 +23,7 @@ export interface PlannedChange {
 }
 
 /** One reconcile of one primary, as its dependents see it. */
-export interface Pass {
+export interface DependentRun {
   readonly primary: AnyObject;
   /** Writes as the runtime's field manager. */
   readonly client: ApiClient;
@@ -52,7 +52,7 @@ export interface Pass {
   /** Has the primary reconciled again within this many milliseconds. */
   wakeWithin(ms: number): void;
   /** Notes that another writer has taken a field of a dependent. */
-  drifted(dependent: string, object: AnyObject, gap: Gap): Promise<void>;
+  drifted(dependent: string, object: AnyObject, drifted: DriftedField): Promise<void>;
 }
 
 /** How often to look at something that is being deleted, in case no event tells of its end. */

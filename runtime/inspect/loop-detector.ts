@@ -3,7 +3,7 @@ import type { Trigger } from '../controller/triggers.js';
 import { leadingKeys } from '../kube/diff.js';
 import { describe, type AnyKind } from '../kube/kind.js';
 import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../kube/object.js';
-import { rivalAt, type Gap } from '../ownership/field-ownership.js';
+import { rivalAt, type DriftedField } from '../ownership/field-ownership.js';
 import type { Logger } from '../telemetry/log.js';
 import type { ReconcileNote } from './history.js';
 
@@ -12,7 +12,7 @@ const fight = { times: 5, within: 60_000 };
 const hotLoop = { times: 20, within: 10_000 };
 
 /** Notices fights over a field and reconciles that keep causing each other, and warns once of each. */
-export class LoopWatch {
+export class LoopDetector {
   readonly #log: Logger;
   readonly #client: ApiClient;
   readonly #managers: readonly string[];
@@ -26,7 +26,7 @@ export class LoopWatch {
   }
 
   /** Call before taking a field back. The rival's name can be read only until then. */
-  async drifted(primary: AnyObject, kind: AnyKind, object: AnyObject, { path, steps }: Gap): Promise<void> {
+  async drifted(primary: AnyObject, kind: AnyKind, object: AnyObject, { path, steps }: DriftedField): Promise<void> {
     const title = describe(kind, object.metadata);
     if (!this.#repeats(`${title} ${path}`, fight)) return;
     const manager = await this.#rival(kind, object.metadata, steps, this.#managers);

@@ -9,7 +9,7 @@ import { keyOf } from '../kube/object.js';
 import { within } from '../kube/time.js';
 import type { OperatorOptions } from '../operator/options.js';
 import { Session } from '../operator/running-operator.js';
-import { ReconcilePass } from '../reconcile/reconcile-run.js';
+import { ReconcileRun } from '../reconcile/reconcile-run.js';
 import { reconcile } from '../reconcile/reconcile.js';
 import { createLogger } from '../telemetry/log.js';
 import type { NodeOutcomes } from '../workflow/workflow.js';
@@ -27,7 +27,7 @@ export interface PrimaryPlan {
   readonly error?: string | undefined;
 }
 
-function heldNodes({ assembly }: ReconcilePass, outcomes: NodeOutcomes = new Map()): PrimaryPlan['held'] {
+function heldNodes({ assembly }: ReconcileRun, outcomes: NodeOutcomes = new Map()): PrimaryPlan['held'] {
   const unmade = (name: string): boolean => {
     const outcome = outcomes.get(name);
     if (outcome?.state === 'waiting') return outcome.reason.includes(notYetCreated);
@@ -40,12 +40,12 @@ function heldNodes({ assembly }: ReconcilePass, outcomes: NodeOutcomes = new Map
 }
 
 /** Fills in what a write through the author's client would change, and drops writes that would change nothing. */
-async function resolveChanges(pass: ReconcilePass): Promise<PrimaryPlan['changes']> {
+async function resolveChanges(run: ReconcileRun): Promise<PrimaryPlan['changes']> {
   const changes = new Map<string, PlannedChange>();
-  for (const { byClient, ...planned } of pass.plan!) {
+  for (const { byClient, ...planned } of run.plan!) {
     let change = planned;
     if (byClient && change.action === 'update') {
-      const live = await pass.client.get(byClient.kind, byClient.object.metadata);
+      const live = await run.client.get(byClient.kind, byClient.object.metadata);
       change = live ? { ...change, fields: diffObjects(live, byClient.object) } : { ...change, action: 'create' };
     }
     const idle = change.action === 'update' && change.fields.length === 0 && change.kind !== 'external';
@@ -66,14 +66,14 @@ async function planOne({ controller, primary }: Selected): Promise<PrimaryPlan> 
   const subject = { controller: controller.name, kind: primary.kind, object: keyOf(primary.metadata) };
   const deleting = !!primary.metadata.deletionTimestamp;
   if (isPaused(primary) && !deleting) return { ...subject, changes: [], held: [], note: 'it is paused' };
-  const pass = new ReconcilePass(controller.assembly, primary, 0, true);
-  pass.limitTo(Math.min(controller.settings.timeout, 600_000));
-  const { error, outcomes } = await reconcile(pass).finally(() => pass.deadline.clear());
-  const moved = pass.superseded || pass.interruption === 'gone';
+  const run = new ReconcileRun(controller.assembly, primary, 0, true);
+  run.limitTo(Math.min(controller.settings.timeout, 600_000));
+  const { error, outcomes } = await reconcile(run).finally(() => run.deadline.clear());
+  const moved = run.superseded || run.interruption === 'gone';
   return {
     ...subject,
-    changes: await resolveChanges(pass),
-    held: heldNodes(pass, outcomes),
+    changes: await resolveChanges(run),
+    held: heldNodes(run, outcomes),
     note: deleting
       ? `it is being deleted already${controller.assembly.reconciler.cleanup ? '; cleanup() would run first, and may hold this up' : ''}`
       : undefined,

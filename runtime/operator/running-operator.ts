@@ -3,7 +3,7 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import type { OperatorDefinition } from '../authoring/definition.js';
 import type { Cache } from '../cache/cache.js';
 import { Caches } from '../cache/caches.js';
-import { Admission } from '../cache/normalizer.js';
+import { CacheNormalizer } from '../cache/normalizer.js';
 import { Pacer } from '../cache/pacer.js';
 import { ApiClient } from '../client/api-client.js';
 import { loadKubeConfig, ownNamespace } from '../client/kubeconfig.js';
@@ -17,7 +17,7 @@ import { History } from '../inspect/history.js';
 import { messageOf } from '../kube/errors.js';
 import { resourceName } from '../kube/kind.js';
 import { within } from '../kube/time.js';
-import { Tracking } from '../ownership/ownership.js';
+import { Ownership } from '../ownership/ownership.js';
 import type { Logger } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { leasePermissions, needsOf, operatorPermissions } from '../topology/permissions.js';
@@ -87,12 +87,12 @@ export class Session {
       requestTimeout,
     }));
     const managers = new Set(
-      definition.controllers.flatMap(({ topology }) => new Tracking(definition, topology).managers),
+      definition.controllers.flatMap(({ topology }) => new Ownership(definition, topology).managers),
     );
-    const admission = new Admission((manager) => managers.has(manager), options.transforms ?? [], log);
-    const setting = { transport, pacer: new Pacer(), admission, log, watchTimeout };
-    this.caches = new Caches(setting, this.#namespaces !== 'all');
-    this.#scope = new NamespaceScope(setting, namespace, (namespaces, share) => {
+    const normalizer = new CacheNormalizer((manager) => managers.has(manager), options.transforms ?? [], log);
+    const dependencies = { transport, pacer: new Pacer(), normalizer, log, watchTimeout };
+    this.caches = new Caches(dependencies, this.#namespaces !== 'all');
+    this.#scope = new NamespaceScope(dependencies, namespace, (namespaces, share) => {
       for (const cache of this.caches.all) cache.cover(namespaces, share);
       this.#checkFilled();
     });
@@ -102,11 +102,11 @@ export class Session {
       const names = leaseNames(definition.name, shardSelector, lease.name);
       this.election = new LeaderElection(plain, lease.namespace ?? namespace, names, lease, log);
     }
-    const guard = (): void => {
+    const beforeSend = (): void => {
       if (this.election && !this.election.leading) throw new Error('This replica is not the leader');
     };
-    this.#client = plain.with({ observer: this.caches, guard, dryRun: hooks.dryRun });
-    this.#events = new EventRecorder(plain.with({ guard }), definition.name, log);
+    this.#client = plain.with({ observer: this.caches, beforeSend, dryRun: hooks.dryRun });
+    this.#events = new EventRecorder(plain.with({ beforeSend }), definition.name, log);
   }
 
   /** Makes the services and controllers, and starts the watches. */

@@ -2,28 +2,28 @@ import type { Surplus } from '../dependents/kubernetes/update/surplus.js';
 import { jsonEqual, type Fields } from '../kube/json.js';
 import type { AnyObject } from '../kube/object.js';
 import { fieldsOf, setAt, valueAt, withoutPlaces, type Entry, type FieldSet } from './field-set.js';
-import { labels, type Tracking } from './ownership.js';
+import { labels, type Ownership } from './ownership.js';
 
 /** Whether an entry holds what this controller set under an earlier name, or what the operator that it replaces set. */
-function isFormer({ manager = '', operation, subresource }: Entry, tracking: Tracking): boolean {
+function isFormer({ manager = '', operation, subresource }: Entry, ownership: Ownership): boolean {
   if (subresource === 'status') return false;
   return (
-    tracking.replacedManagers.includes(manager) || (operation === 'Apply' && tracking.managers.indexOf(manager) > 0)
+    ownership.replacedManagers.includes(manager) || (operation === 'Apply' && ownership.managers.indexOf(manager) > 0)
   );
 }
 
-function isOurApply({ manager, operation, subresource }: Entry, tracking: Tracking): boolean {
-  return manager === tracking.manager && operation === 'Apply' && !subresource;
+function isOurApply({ manager, operation, subresource }: Entry, ownership: Ownership): boolean {
+  return manager === ownership.manager && operation === 'Apply' && !subresource;
 }
 
 /** Whether a former field manager still holds fields, which would then stay when we do not set them. */
-export function hasFormerManager({ metadata }: AnyObject, tracking: Tracking): boolean {
-  return tracking.managers.length > 1 && !!metadata.managedFields?.some((entry) => isFormer(entry, tracking));
+export function hasFormerManager({ metadata }: AnyObject, ownership: Ownership): boolean {
+  return ownership.managers.length > 1 && !!metadata.managedFields?.some((entry) => isFormer(entry, ownership));
 }
 
 /** The fields that we have applied to an object, under any name. */
-export function appliedFields({ metadata }: AnyObject, tracking: Tracking): FieldSet {
-  return fieldsOf(metadata.managedFields?.filter((x) => isOurApply(x, tracking) || isFormer(x, tracking)) ?? []);
+export function appliedFields({ metadata }: AnyObject, ownership: Ownership): FieldSet {
+  return fieldsOf(metadata.managedFields?.filter((x) => isOurApply(x, ownership) || isFormer(x, ownership)) ?? []);
 }
 
 /**
@@ -36,9 +36,13 @@ export function appliedFields({ metadata }: AnyObject, tracking: Tracking): Fiel
 export type Origin = 'dropped' | 'foreign' | 'unowned';
 
 /** Tells the origins of an object's parts. `entries` are all of its `managedFields`, of which a cache has only ours. */
-export function originsIn(entries: readonly Entry[], cached: AnyObject, tracking: Tracking): (part: Surplus) => Origin {
-  const ours = appliedFields(cached, tracking);
-  const others = entries.filter(({ manager = '' }) => !tracking.managers.includes(manager));
+export function originsIn(
+  entries: readonly Entry[],
+  cached: AnyObject,
+  ownership: Ownership,
+): (part: Surplus) => Origin {
+  const ours = appliedFields(cached, ownership);
+  const others = entries.filter(({ manager = '' }) => !ownership.managers.includes(manager));
   const theirs = fieldsOf(others);
   // An update owns only what it changes. If it shares a field with us it came first, as the creator of an adopted
   // object did. Only an apply can ask to share one.
@@ -50,8 +54,8 @@ export function originsIn(entries: readonly Entry[], cached: AnyObject, tracking
 }
 
 /** Whether an object has yet to be applied to for the first time: it is being adopted, or is back from a backup. */
-export function isFirstApply(cached: AnyObject, tracking: Tracking): boolean {
-  return Object.keys(appliedFields(cached, tracking)).length === 0;
+export function isFirstApply(cached: AnyObject, ownership: Ownership): boolean {
+  return Object.keys(appliedFields(cached, ownership)).length === 0;
 }
 
 /**
@@ -62,7 +66,7 @@ export function isFirstApply(cached: AnyObject, tracking: Tracking): boolean {
 export function entriesAfterTakeOver(
   live: AnyObject,
   entries: readonly Entry[],
-  tracking: Tracking,
+  ownership: Ownership,
   made: { readonly desired: Fields; readonly fresh: Fields | undefined } | undefined,
 ): Entry[] | undefined {
   const comesWithIt = (steps: readonly string[], whole: boolean): boolean => {
@@ -71,16 +75,16 @@ export function entriesAfterTakeOver(
     if (valueAt(made.desired, steps) !== undefined) return true;
     return fresh !== undefined && (!whole || jsonEqual(fresh, valueAt(live, steps)));
   };
-  const others = entries.filter((entry) => !isOurApply(entry, tracking));
+  const others = entries.filter((entry) => !isOurApply(entry, ownership));
   const kept = others.flatMap((entry) => {
-    if (isFormer(entry, tracking)) return [];
+    if (isFormer(entry, ownership)) return [];
     const fieldsV1 = entry.subresource ? entry.fieldsV1! : withoutPlaces(entry.fieldsV1 as FieldSet, comesWithIt);
     return Object.keys(fieldsV1).length === 0 ? [] : { ...entry, fieldsV1 };
   });
   if (jsonEqual(kept, others)) return undefined;
   // The server takes an empty list for no change, and stops tracking an object that has no entry.
-  const ours = live.metadata.managedFields?.find((entry) => isOurApply(entry, tracking)) ?? {
-    manager: tracking.manager,
+  const ours = live.metadata.managedFields?.find((entry) => isOurApply(entry, ownership)) ?? {
+    manager: ownership.manager,
     operation: 'Apply',
     apiVersion: live.apiVersion,
     fieldsType: 'FieldsV1',

@@ -5,7 +5,7 @@ import type { AnyObject } from '../kube/object.js';
 import { fieldsOf, hasChildren, listKeysOf, setAt, type FieldSet } from './field-set.js';
 
 /** A desired field that our `managedFields` entry has lost, or that looks so. */
-export interface Gap {
+export interface DriftedField {
   /** For people, such as `spec.replicas`. */
   readonly path: string;
   /** The same place in `fieldsV1`. */
@@ -23,9 +23,9 @@ interface Place {
   readonly step: string;
 }
 
-function gapAt(place: Place | undefined, value: unknown, owned = false): Gap {
+function driftAt(place: Place | undefined, value: unknown, owned = false): DriftedField {
   if (!place) return { path: '', steps: [], value, owned };
-  const { path, steps } = gapAt(place.parent, value);
+  const { path, steps } = driftAt(place.parent, value);
   const { label, step } = place;
   return {
     path: typeof label === 'number' ? `${path}[${label}]` : childPath(path, label),
@@ -47,7 +47,13 @@ function contains(live: unknown, desired: unknown): boolean {
   return Array.isArray(live) && live.length === desired.length && desired.every((x, i) => contains(live[i], x));
 }
 
-function walkList(desired: readonly unknown[], owned: FieldSet, live: unknown, parent: Place, gaps: Gap[]): void {
+function walkList(
+  desired: readonly unknown[],
+  owned: FieldSet,
+  live: unknown,
+  parent: Place,
+  driftedFields: DriftedField[],
+): void {
   const list = listKeysOf(owned);
   if (!list) return;
   const stored = Array.isArray(live) ? (live as unknown[]) : [];
@@ -60,57 +66,71 @@ function walkList(desired: readonly unknown[], owned: FieldSet, live: unknown, p
   for (const [label, item] of desired.entries()) {
     const step = steps[ownedAt[label]!];
     const have = stored[storedAt[label]!];
-    if (step === undefined) gaps.push(gapAt({ parent, label, step: list.stepOf(item) }, have));
-    else if (isFields(item)) walk(item, owned[step], have, { parent, label, step }, gaps);
+    if (step === undefined) driftedFields.push(driftAt({ parent, label, step: list.stepOf(item) }, have));
+    else if (isFields(item)) walk(item, owned[step], have, { parent, label, step }, driftedFields);
   }
   // Moving an item takes nothing from its owner, but variables and init containers count in their order.
   const order = storedAt.filter((index) => index >= 0);
-  if (isFields(desired[0]) && order.some((index, i) => index < order[i - 1]!)) gaps.push(gapAt(parent, order));
+  if (isFields(desired[0]) && order.some((index, i) => index < order[i - 1]!))
+    driftedFields.push(driftAt(parent, order));
 }
 
-function walkFields(desired: Fields, owned: FieldSet, live: unknown, parent: Place | undefined, gaps: Gap[]): void {
+function walkFields(
+  desired: Fields,
+  owned: FieldSet,
+  live: unknown,
+  parent: Place | undefined,
+  driftedFields: DriftedField[],
+): void {
   for (const [label, value] of Object.entries(desired)) {
     const step = `f:${label}`;
-    if (value !== undefined) walk(value, owned[step], field(live, label), { parent, label, step }, gaps);
+    if (value !== undefined) walk(value, owned[step], field(live, label), { parent, label, step }, driftedFields);
   }
 }
 
-function walk(desired: unknown, owned: FieldSet | undefined, live: unknown, place: Place, gaps: Gap[]): void {
+function walk(
+  desired: unknown,
+  owned: FieldSet | undefined,
+  live: unknown,
+  place: Place,
+  driftedFields: DriftedField[],
+): void {
   if (typeof desired === 'object' && isEmpty(desired)) {
     // The entry never lists an empty keyed list, so for a list nothing is as good as empty. `emptyDir: {}` has to be there.
-    if (!owned && (!isEmpty(live) || (isFields(desired) && live === undefined))) gaps.push(gapAt(place, live));
+    if (!owned && (!isEmpty(live) || (isFields(desired) && live === undefined)))
+      driftedFields.push(driftAt(place, live));
   } else if (isFields(desired)) {
-    if (!owned || hasChildren(owned)) walkFields(desired, owned ?? {}, live, place, gaps);
+    if (!owned || hasChildren(owned)) walkFields(desired, owned ?? {}, live, place, driftedFields);
     // This is an object that we own whole, or a map all of whose keys were taken from us.
-    else if (!contains(live, desired)) gaps.push(gapAt(place, live, true));
-  } else if (!owned) gaps.push(gapAt(place, live));
-  else if (Array.isArray(desired)) walkList(desired, owned, live, place, gaps);
+    else if (!contains(live, desired)) driftedFields.push(driftAt(place, live, true));
+  } else if (!owned) driftedFields.push(driftAt(place, live));
+  else if (Array.isArray(desired)) walkList(desired, owned, live, place, driftedFields);
 }
 
 /**
  * The desired fields that `manager` no longer owns. Whoever edits or removes a field takes it out of our entry, so no
  * gap means no drift, whatever defaults, quantities and webhooks have made of the values.
  */
-export function findGaps(desired: Fields, live: AnyObject, manager: string): Gap[] {
+export function findDrift(desired: Fields, live: AnyObject, manager: string): DriftedField[] {
   const entry = live.metadata.managedFields?.find(
     (x) => x.manager === manager && x.operation === 'Apply' && !x.subresource,
   );
-  const gaps: Gap[] = [];
-  walkFields(contentOf(desired), (entry?.fieldsV1 ?? {}) as FieldSet, live, undefined, gaps);
-  return gaps;
+  const driftedFields: DriftedField[] = [];
+  walkFields(contentOf(desired), (entry?.fieldsV1 ?? {}) as FieldSet, live, undefined, driftedFields);
+  return driftedFields;
 }
 
 /**
  * Whether a gap in an object read from the server is only what a default or a webhook has made of a value that is
  * still ours. If someone had taken a map's keys, they would own them, or the map would be empty.
  */
-export function isRewritten({ metadata }: AnyObject, { owned, steps, value }: Gap): boolean {
+export function isRewritten({ metadata }: AnyObject, { owned, steps, value }: DriftedField): boolean {
   return owned && !isEmpty(value) && !hasChildren(setAt(fieldsOf(metadata.managedFields ?? []), steps));
 }
 
 /** A text that is equal for gaps at the same places with the same values. */
-export function describeGaps(gaps: readonly Gap[]): string[] {
-  return gaps.map(({ path, value }) => `${path}=${canonical(value)}`);
+export function describeDrift(driftedFields: readonly DriftedField[]): string[] {
+  return driftedFields.map(({ path, value }) => `${path}=${canonical(value)}`);
 }
 
 /** The manager that owns a place in an object read from the server, or else the last one to have written to it. */

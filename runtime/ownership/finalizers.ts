@@ -3,17 +3,17 @@ import { isStale } from '../client/errors.js';
 import { jsonEqual } from '../kube/json.js';
 import type { AnyKind } from '../kube/kind.js';
 import type { AnyObject } from '../kube/object.js';
-import type { Tracking } from './ownership.js';
+import type { Ownership } from './ownership.js';
 
 const tries = 10;
 
 /** An object's finalizers with ours present or not, under its current name. Others keep their places. */
-export function finalizersWith({ metadata }: AnyObject, tracking: Tracking, present: boolean): readonly string[] {
+export function finalizersWith({ metadata }: AnyObject, ownership: Ownership, present: boolean): readonly string[] {
   const { finalizers = [], deletionTimestamp } = metadata;
   // Nothing can be added to an object that is being deleted, so a former name has to do there.
   if (present && deletionTimestamp) return finalizers;
-  const kept = finalizers.filter((x) => !tracking.finalizers.includes(x) || (present && x === tracking.finalizer));
-  return present && !kept.includes(tracking.finalizer) ? [...kept, tracking.finalizer] : kept;
+  const kept = finalizers.filter((x) => !ownership.finalizers.includes(x) || (present && x === ownership.finalizer));
+  return present && !kept.includes(ownership.finalizer) ? [...kept, ownership.finalizer] : kept;
 }
 
 /**
@@ -24,12 +24,12 @@ export async function setFinalizer(
   client: ApiClient,
   kind: AnyKind,
   object: AnyObject,
-  tracking: Tracking,
+  ownership: Ownership,
   present: boolean,
 ): Promise<AnyObject | undefined> {
   let current: AnyObject | undefined = object;
   for (let attempt = 1; current?.metadata.uid === object.metadata.uid; attempt++) {
-    const finalizers = finalizersWith(current, tracking, present);
+    const finalizers = finalizersWith(current, ownership, present);
     const { resourceVersion, finalizers: before = [] } = current.metadata;
     if (jsonEqual(finalizers, before)) return current;
     try {

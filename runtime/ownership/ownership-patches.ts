@@ -1,7 +1,7 @@
-import type { Complete } from '../dependents/kubernetes/manifest.js';
+import type { Manifest } from '../dependents/kubernetes/manifest.js';
 import { jsonEqual, type Fields } from '../kube/json.js';
 import type { AnyObject } from '../kube/object.js';
-import { annotations, labels, type Tracking } from './ownership.js';
+import { annotations, labels, type Ownership } from './ownership.js';
 
 type Marks = Readonly<Record<string, string>> | undefined;
 
@@ -14,11 +14,11 @@ function changes(names: readonly string[], have: Marks, want: Marks): Fields | u
  * The merge patch that gives an object the tracking marks and owner of `wanted`, or without `wanted` removes them,
  * and touches nothing else. There is none if they are right already.
  */
-export function trackingPatch(
+export function ownershipPatch(
   object: AnyObject,
-  wanted: Complete | undefined,
+  wanted: Manifest | undefined,
   ownerUid: string,
-  tracking: Tracking,
+  ownership: Ownership,
 ): Fields | undefined {
   const { metadata } = object;
   const ours = ({ uid }: { uid: string }): boolean => uid === ownerUid;
@@ -28,7 +28,7 @@ export function trackingPatch(
   const noted = [annotations.owner, annotations.key, ...(wanted ? [] : [annotations.hash, annotations.primary])];
   const patch = {
     labels: changes(
-      [...Object.values(labels), ...(wanted ? tracking.shardKeys : [])],
+      [...Object.values(labels), ...(wanted ? ownership.shardKeys : [])],
       metadata.labels,
       wanted?.metadata.labels,
     ),
@@ -40,7 +40,7 @@ export function trackingPatch(
 }
 
 /** The merge patch that moves an object to its primary's shard, if it is not there. */
-export function shardPatch({ metadata }: AnyObject, primary: AnyObject, tracking: Tracking): Fields | undefined {
-  const patch = changes(tracking.shardKeys, metadata.labels, primary.metadata.labels);
+export function shardPatch({ metadata }: AnyObject, primary: AnyObject, ownership: Ownership): Fields | undefined {
+  const patch = changes(ownership.shardKeys, metadata.labels, primary.metadata.labels);
   return patch && { metadata: { labels: patch } };
 }

@@ -77,7 +77,7 @@ export function controllerOf({ metadata }: AnyObject): Readonly<OwnerReference> 
 }
 
 /** All that one controller's names determine in the cluster: labels, field managers and finalizers. */
-export class Tracking {
+export class Ownership {
   readonly operators: readonly string[];
   readonly controllers: readonly string[];
   /** The runtime's field manager, then its former ones, then those of the operator that it replaces. */

@@ -1,6 +1,6 @@
 import { field, isFields } from '../kube/json.js';
 import type { AnyObject } from '../kube/object.js';
-import type { Tracking } from './ownership.js';
+import type { Ownership } from './ownership.js';
 
 /**
  * What a primary with state or values made once says of itself, in an annotation. A backup keeps the annotation and
@@ -30,8 +30,8 @@ export interface Restore {
 export const defaultRestoreWait = 20_000;
 
 /** A primary's identity annotation. One that was copied to a primary of another name does not count. */
-export function identityOf({ metadata }: AnyObject, tracking: Tracking): Identity | undefined {
-  const text = tracking.identityAnnotations.map((name) => metadata.annotations?.[name]).find(Boolean);
+export function identityOf({ metadata }: AnyObject, ownership: Ownership): Identity | undefined {
+  const text = ownership.identityAnnotations.map((name) => metadata.annotations?.[name]).find(Boolean);
   if (!text) return undefined;
   try {
     const identity: unknown = JSON.parse(text);
@@ -44,7 +44,7 @@ export function identityOf({ metadata }: AnyObject, tracking: Tracking): Identit
 }
 
 /** Whether a primary has our finalizer although we never put it there, so that it must have been created with it. */
-function cameWithFinalizer({ metadata }: AnyObject, { ownFinalizers }: Tracking): boolean {
+function cameWithFinalizer({ metadata }: AnyObject, { ownFinalizers }: Ownership): boolean {
   return (
     !!metadata.finalizers?.some((name) => ownFinalizers.includes(name)) &&
     !metadata.managedFields?.some(({ fieldsV1 }) => field(field(fieldsV1, 'f:metadata'), 'f:finalizers'))
@@ -52,11 +52,11 @@ function cameWithFinalizer({ metadata }: AnyObject, { ownFinalizers }: Tracking)
 }
 
 /** Whether a cached primary came from a backup. One without an identity annotation may still show other signs. */
-export function restoreOf(primary: AnyObject, tracking: Tracking, restoreWait: number): Restore | undefined {
+export function restoreOf(primary: AnyObject, ownership: Ownership, restoreWait: number): Restore | undefined {
   const { uid, labels, creationTimestamp = '' } = primary.metadata;
-  const identity = identityOf(primary, tracking);
+  const identity = identityOf(primary, ownership);
   const formerUid = identity?.uid === uid ? identity.restoredFrom : identity?.uid;
-  if (!formerUid && !labels?.['velero.io/restore-name'] && !cameWithFinalizer(primary, tracking)) return undefined;
+  if (!formerUid && !labels?.['velero.io/restore-name'] && !cameWithFinalizer(primary, ownership)) return undefined;
   return {
     formerUid,
     mayHaveHadState: !identity || !!identity.state,

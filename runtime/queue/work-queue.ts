@@ -8,7 +8,7 @@ export interface RateLimit {
 }
 
 /** What to do with a key after its turn. */
-export interface Verdict {
+export interface RequeueDecision {
   /** Run it again after a delay that grows with each failure in a row. */
   readonly retry?: boolean | undefined;
   /** The turn is retried because it was overtaken. The delay grows, but it counts as no failure. */
@@ -18,7 +18,7 @@ export interface Verdict {
 }
 
 /** One turn of one key. */
-export interface Turn {
+export interface WorkItem {
   /** How many turns in a row have failed before this one. */
   readonly attempt: number;
   /** How many turns in a row have failed or been superseded before this one. */
@@ -36,7 +36,7 @@ export interface QueueOptions {
   readonly concurrency: number;
   readonly retry: Backoff;
   readonly rateLimit?: RateLimit | undefined;
-  readonly work: (key: string, turn: Turn) => Promise<Verdict>;
+  readonly work: (key: string, item: WorkItem) => Promise<RequeueDecision>;
   readonly onQueued?: (() => void) | undefined;
 }
 
@@ -68,7 +68,7 @@ export class WorkQueue {
   readonly #options: QueueOptions;
   readonly #entries = new Map<string, Entry>();
   readonly #lanes = { fresh: new Lane(), backlog: new Lane() };
-  readonly #turns = new Set<Promise<void>>();
+  readonly #items = new Set<Promise<void>>();
   #workers = 0;
   #streak = 0;
   #state: 'paused' | 'running' | 'closed' = 'paused';
@@ -85,7 +85,7 @@ export class WorkQueue {
 
   /** How many turns are in progress. */
   get active(): number {
-    return this.#turns.size;
+    return this.#items.size;
   }
 
   /** How many keys the queue remembers anything about. */
@@ -141,7 +141,7 @@ export class WorkQueue {
   async close(): Promise<void> {
     this.#state = 'closed';
     for (const entry of this.#entries.values()) disarm(entry);
-    await Promise.all(this.#turns);
+    await Promise.all(this.#items);
   }
 
   #enqueue(key: string, entry: Entry, priority: Priority): void {
@@ -202,15 +202,15 @@ export class WorkQueue {
         return entry.failures;
       },
     };
-    const turn = this.#options.work(key, handle).then((verdict) => {
-      this.#turns.delete(turn);
+    const item = this.#options.work(key, handle).then((verdict) => {
+      this.#items.delete(item);
       release();
       if (this.#state !== 'closed') this.#finish(key, entry, entry.forgotten ? {} : verdict);
     });
-    this.#turns.add(turn);
+    this.#items.add(item);
   }
 
-  #finish(key: string, entry: Entry, { retry, superseded, after }: Verdict): void {
+  #finish(key: string, entry: Entry, { retry, superseded, after }: RequeueDecision): void {
     const { again } = entry;
     entry.running = entry.forgotten = false;
     entry.again = undefined;

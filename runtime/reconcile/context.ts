@@ -4,29 +4,29 @@ import type { ApiClient } from '../client/api-client.js';
 import { KubernetesNode } from '../dependents/kubernetes/kubernetes-node.js';
 import { keyOf, type Live } from '../kube/object.js';
 import { namingFor } from './naming.js';
-import type { ReconcilePass } from './reconcile-run.js';
+import type { ReconcileRun } from './reconcile-run.js';
 
-function readRelation(pass: ReconcilePass, name: string): unknown {
-  const { referrers, nodes, topology } = pass.assembly;
-  const reference = pass.references.get(name);
+function readRelation(run: ReconcileRun, name: string): unknown {
+  const { referrers, nodes, topology } = run.assembly;
+  const reference = run.references.get(name);
   if (reference) return reference().value;
   const referrer = referrers.get(name);
-  if (referrer) return referrer.get(pass.primary);
+  if (referrer) return referrer.get(run.primary);
   const node = nodes.find((each) => each.name === name);
   if (!(node instanceof KubernetesNode)) throw new Error(`${topology.name} has no cached relation named "${name}"`);
-  pass.read.add(name);
-  return node.valueOf(node.objects.cached(pass.primary));
+  run.read.add(name);
+  return node.valueOf(node.objects.cached(run.primary));
 }
 
 /** The author's client has a field manager of its own, so that its applies never erase a dependent's fields. */
-function authorClient(pass: ReconcilePass): ApiClient {
-  return pass.client.with({
-    fieldManager: `${pass.assembly.tracking.manager}/client`,
+function authorClient(run: ReconcileRun): ApiClient {
+  return run.client.with({
+    fieldManager: `${run.assembly.ownership.manager}/client`,
     onWrite(write) {
       const { verb, kind, key, object } = write;
       const action = verb === 'create' || verb === 'delete' ? verb : 'update';
-      pass.wrote(write);
-      pass.plan?.push({
+      run.wrote(write);
+      run.plan?.push({
         action,
         kind: kind.kind,
         object: keyOf(key),
@@ -38,35 +38,35 @@ function authorClient(pass: ReconcilePass): ApiClient {
 }
 
 /** The author's view of a reconcile. Its members work when destructured. */
-export function createContext(pass: ReconcilePass): ReconcilerContext<AnyModel> {
-  const { host, topology, indexes, nodes } = pass.assembly;
-  const { safeName, selectorLabels } = namingFor(topology.kind.kind, pass.primary.metadata.name);
+export function createContext(run: ReconcileRun): ReconcilerContext<AnyModel> {
+  const { host, topology, indexes, nodes } = run.assembly;
+  const { safeName, selectorLabels } = namingFor(topology.kind.kind, run.primary.metadata.name);
   return {
     services: host.services,
     kubeConfig: host.kubeConfig,
-    signal: pass.signal,
-    attempt: pass.attempt,
-    dryRun: pass.plan !== undefined,
+    signal: run.signal,
+    attempt: run.attempt,
+    dryRun: run.plan !== undefined,
     get client() {
-      return authorClient(pass).typed;
+      return authorClient(run).typed;
     },
     get log() {
-      return pass.log;
+      return run.log;
     },
-    state: topology.state && { get: () => pass.state.get(), set: (document: unknown) => pass.state.set(document) },
-    get: (relation) => readRelation(pass, relation),
+    state: topology.state && { get: () => run.state.get(), set: (document: unknown) => run.state.set(document) },
+    get: (relation) => readRelation(run, relation),
     lookup<T>(index: Index<T>, term: string) {
       const read = indexes.get(index);
       if (!read) throw new Error(`The index over ${index.kind.kind} is not in the reconciler's options.indexes`);
       return read(term) as unknown as Live<T>[];
     },
-    event: (event) => pass.event(event),
+    event: (event) => run.event(event),
     safeName,
     selectorLabels,
-    workflow: (values = {}) => pass.runWorkflow(values).then((outcomes) => Object.fromEntries(outcomes)),
+    workflow: (values = {}) => run.runWorkflow(values).then((outcomes) => Object.fromEntries(outcomes)),
     async lost(dependent) {
-      const lost = await nodes.find((node) => node.name === dependent)?.findLost(pass);
-      if (lost) pass.losses.set(dependent, lost);
+      const lost = await nodes.find((node) => node.name === dependent)?.findLost(run);
+      if (lost) run.losses.set(dependent, lost);
       return !!lost?.size;
     },
   };

@@ -6,12 +6,12 @@ import type { ApiClient, Write } from '../client/api-client.js';
 import type { Assembly } from '../controller/assembly.js';
 import { isPaused, type Trigger } from '../controller/triggers.js';
 import type { Loss } from '../dependents/dependent-node.js';
-import type { Pass, PlannedChange } from '../dependents/dependent-run.js';
+import type { DependentRun, PlannedChange } from '../dependents/dependent-run.js';
 import { sameContent } from '../kube/content.js';
 import { jsonEqual } from '../kube/json.js';
 import { describe } from '../kube/kind.js';
 import { keyOf, versionOf, type AnyObject } from '../kube/object.js';
-import type { Gap } from '../ownership/field-ownership.js';
+import type { DriftedField } from '../ownership/field-ownership.js';
 import { restoreOf, type Restore } from '../ownership/restore.js';
 import type { Resolved } from '../relations/reference.js';
 import { StateDocument } from '../state/state-document.js';
@@ -31,7 +31,7 @@ const interruptions: Record<Interruption, string> = {
 };
 
 /** All that belongs to one reconcile of one primary: what it may use, and what it has seen and written. */
-export class ReconcilePass implements Pass {
+export class ReconcileRun implements DependentRun {
   readonly assembly: Assembly;
   readonly id: string = randomUUID();
   readonly attempt: number;
@@ -73,7 +73,7 @@ export class ReconcilePass implements Pass {
     this.assembly = assembly;
     this.primary = primary;
     this.attempt = attempt;
-    this.restore = restoreOf(primary, assembly.tracking, assembly.restoreWait);
+    this.restore = restoreOf(primary, assembly.ownership, assembly.restoreWait);
     this.plan = dryRun ? [] : undefined;
     setMaxListeners(0, this.signal);
     this.client = assembly.client.with({
@@ -133,7 +133,7 @@ export class ReconcilePass implements Pass {
     if (!this.workflowOpen) throw new Error('context.workflow() can be called only while reconcile() runs');
     const run = (): Promise<NodeOutcomes> => {
       this.#values = values;
-      return runWorkflow<Pass>(this.assembly.nodes, (name) => this.references.get(name)!(), this).then(
+      return runWorkflow<DependentRun>(this.assembly.nodes, (name) => this.references.get(name)!(), this).then(
         excuseSuperseded,
       );
     };
@@ -196,8 +196,8 @@ export class ReconcilePass implements Pass {
     this.wakeAfter = Math.min(ms, this.wakeAfter ?? Infinity);
   }
 
-  drifted(relation: string, object: AnyObject, gap: Gap): Promise<void> {
-    return this.assembly.loops.drifted(this.primary, this.assembly.kindOf(relation)!, object, gap);
+  drifted(relation: string, object: AnyObject, drifted: DriftedField): Promise<void> {
+    return this.assembly.loops.drifted(this.primary, this.assembly.kindOf(relation)!, object, drifted);
   }
 
   /** Reads the primary from the server, and tells the cache if it is gone. */

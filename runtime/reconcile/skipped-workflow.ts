@@ -7,15 +7,15 @@ import { readinessOf } from '../dependents/kubernetes/readiness.js';
 import { authorReadiness, summarize, type Member } from '../dependents/summary.js';
 import type { AnyObject } from '../kube/object.js';
 import type { NodeOutcomes } from '../workflow/workflow.js';
-import type { ReconcilePass } from './reconcile-run.js';
+import type { ReconcileRun } from './reconcile-run.js';
 import type { Trouble } from './troubles.js';
 
-async function memberOf(pass: ReconcilePass, node: KubernetesNode, object: AnyObject): Promise<Member> {
-  const code = pass.assembly.code.get(node.name) as Dependent<AnyModel, string> | undefined;
+async function memberOf(run: ReconcileRun, node: KubernetesNode, object: AnyObject): Promise<Member> {
+  const code = run.assembly.code.get(node.name) as Dependent<AnyModel, string> | undefined;
   const title = node.objects.title(object);
   if (object.metadata.deletionTimestamp) return { title, value: object, readiness: 'it is being deleted' };
   const readiness = code?.ready
-    ? authorReadiness(await code.ready(object, pass.primary, pass.context))
+    ? authorReadiness(await code.ready(object, run.primary, run.context))
     : readinessOf(object, node.spec.reports);
   return { title, value: object, readiness };
 }
@@ -27,21 +27,21 @@ function remembered({ state, reason, ofObject }: Trouble): Outcome<unknown> {
 }
 
 /** How one dependent stands, or nothing if there is no trace of it. */
-async function glance(pass: ReconcilePass, node: DependentNode, last?: Trouble): Promise<Outcome<unknown> | undefined> {
+async function glance(run: ReconcileRun, node: DependentNode, last?: Trouble): Promise<Outcome<unknown> | undefined> {
   if (node.retired || node.inactive()) return undefined;
   // The outside world is asked only by the author, through `context.lost`.
   if (!(node instanceof KubernetesNode)) {
-    const lost = pass.losses.get(node.name);
-    if (lost && (lost.size > 0 || last?.state === 'lost')) return settleLoss(pass, node.spec, lost);
+    const lost = run.losses.get(node.name);
+    if (lost && (lost.size > 0 || last?.state === 'lost')) return settleLoss(run, node.spec, lost);
     return last && remembered(last);
   }
   // This also records a Job that has finished since the last run, so that its later removal is no loss.
-  const loss = await node.inspect(pass);
+  const loss = await node.inspect(run);
   if (loss) return loss;
-  const objects = node.objects.cached(pass.primary);
+  const objects = node.objects.cached(run.primary);
   const standing = last?.state === 'lost' ? undefined : last;
   if (objects.length === 0 || (standing && !standing.ofObject)) return standing && remembered(standing);
-  const members = await Promise.all(objects.map((object) => memberOf(pass, node, object)));
+  const members = await Promise.all(objects.map((object) => memberOf(run, node, object)));
   return summarize(new Map(members.map((member) => [member.title, member])), true);
 }
 
@@ -49,12 +49,12 @@ async function glance(pass: ReconcilePass, node: DependentNode, last?: Trouble):
  * How the dependents stand after a reconcile that did not run the workflow: by their cached objects, and where those
  * cannot tell, by the workflow's last run. It repairs nothing. Returns nothing if the workflow seems never to have run.
  */
-export async function knownOutcomes(pass: ReconcilePass): Promise<NodeOutcomes | undefined> {
-  const { nodes, troubles } = pass.assembly;
-  const last = troubles.of(pass);
+export async function knownOutcomes(run: ReconcileRun): Promise<NodeOutcomes | undefined> {
+  const { nodes, troubles } = run.assembly;
+  const last = troubles.of(run);
   const outcomes: NodeOutcomes = new Map();
   for (const node of nodes) {
-    const outcome = await glance(pass, node, last?.get(node.name));
+    const outcome = await glance(run, node, last?.get(node.name));
     if (outcome) outcomes.set(node.name, outcome);
   }
   return last || outcomes.size > 0 ? outcomes : undefined;

@@ -1,12 +1,12 @@
 import type { Outcome } from '../authoring/outcome.js';
 import { field, type Fields } from '../kube/json.js';
 import type { AnyObject } from '../kube/object.js';
-import { holdups, type NodeOutcomes } from '../workflow/workflow.js';
-import type { ReconcilePass } from './reconcile-run.js';
+import { notReadyReasons, type NodeOutcomes } from '../workflow/workflow.js';
+import type { ReconcileRun } from './reconcile-run.js';
 
 /** A dependent's outcome that keeps its primary from being ready, without its value. */
 export interface Trouble {
-  readonly state: keyof typeof holdups;
+  readonly state: keyof typeof notReadyReasons;
   readonly reason: string;
   /** Whether it is what a Kubernetes object said of itself, so that a look at that object can clear it. */
   readonly ofObject: boolean;
@@ -26,7 +26,9 @@ export function readyOf({ status }: AnyObject): Fields | undefined {
 function troublesInReady(primary: AnyObject, names: readonly string[]): ByDependent | undefined {
   const ready = readyOf(primary);
   if (ready?.status === 'True') return none;
-  const state = (Object.keys(holdups) as Trouble['state'][]).find((each) => holdups[each] === ready?.reason);
+  const state = (Object.keys(notReadyReasons) as Trouble['state'][]).find(
+    (each) => notReadyReasons[each] === ready?.reason,
+  );
   if (!state || typeof ready?.message !== 'string') return undefined;
   const parts = ready.message.split(new RegExp(`(?:^|; )(${names.join('|')}): `));
   const troubles = new Map<string, Trouble>();
@@ -46,14 +48,14 @@ export class Troubles {
   readonly #byUid = new Map<string, ByDependent>();
 
   /** What is known of a primary, after a restart from its `Ready`. Nothing if there is no sign of a workflow's run. */
-  of({ primary, assembly }: ReconcilePass): ByDependent | undefined {
+  of({ primary, assembly }: ReconcileRun): ByDependent | undefined {
     const names = assembly.nodes.map(({ name }) => name);
     return this.#byUid.get(primary.metadata.uid) ?? troublesInReady(primary, names);
   }
 
   /** Takes the latest outcomes. What threw is announced as the reconcile's failure, and not here. */
-  update(pass: ReconcilePass, outcomes: NodeOutcomes): void {
-    const before = this.of(pass);
+  update(run: ReconcileRun, outcomes: NodeOutcomes): void {
+    const before = this.of(run);
     const troubles = new Map<string, Trouble>();
     for (const [name, outcome] of outcomes) {
       const trouble = troubleOf(outcome);
@@ -65,17 +67,17 @@ export class Troubles {
         trouble.state === 'blocked' && old?.state === 'failed' ? { ...old, ofObject: false } : trouble,
       );
       if (old?.state === trouble.state && old.reason === trouble.reason) continue;
-      if (trouble.state === 'lost' ? !pass.deletedPrimary : trouble.state === 'failed' && trouble.ofObject) {
+      if (trouble.state === 'lost' ? !run.deletedPrimary : trouble.state === 'failed' && trouble.ofObject) {
         const message = `${name}: ${trouble.reason}`;
-        pass.logFailure(
+        run.logFailure(
           'warn',
           { dependent: name },
           `A dependent ${trouble.state === 'lost' ? 'is lost' : 'has failed'}: ${message}`,
         );
-        pass.record({ type: 'Warning', reason: holdups[trouble.state], message });
+        run.record({ type: 'Warning', reason: notReadyReasons[trouble.state], message });
       }
     }
-    if (!pass.plan) this.#byUid.set(pass.primary.metadata.uid, troubles.size > 0 ? troubles : none);
+    if (!run.plan) this.#byUid.set(run.primary.metadata.uid, troubles.size > 0 ? troubles : none);
   }
 
   forget(uid: string): void {

@@ -1,11 +1,11 @@
 import { hasCode, ignoreNotFound } from '../client/errors.js';
 import { announce } from '../dependents/announce.js';
-import type { Pass } from '../dependents/dependent-run.js';
+import type { DependentRun } from '../dependents/dependent-run.js';
 import { ConfigMap, Secret } from '../kinds/index.js';
 import type { AnyKind } from '../kube/kind.js';
 import { parseKey, type AnyObject } from '../kube/object.js';
 import { setFinalizer } from '../ownership/finalizers.js';
-import { labels, readBinding, type Tracking } from '../ownership/ownership.js';
+import { labels, readBinding, type Ownership } from '../ownership/ownership.js';
 import { identityOf } from '../ownership/restore.js';
 import { formerStateKinds, stateKind, type Topology } from '../topology/topology.js';
 import { stateKindOf } from './state-format.js';
@@ -14,32 +14,32 @@ import { stateLabel } from './state-store.js';
 /** Finds state in a kind that the controller no longer uses, and so does not watch. */
 export class FormerState {
   readonly #topology: Topology;
-  readonly #tracking: Tracking;
+  readonly #ownership: Ownership;
   readonly #ownNamespace: string;
 
-  constructor(topology: Topology, tracking: Tracking, ownNamespace: string) {
+  constructor(topology: Topology, ownership: Ownership, ownNamespace: string) {
     this.#topology = topology;
-    this.#tracking = tracking;
+    this.#ownership = ownership;
     this.#ownNamespace = ownNamespace;
   }
 
   /** Asks the server for the state objects of one kind beside a primary: its own, or with `anyOwner` all. */
-  async list({ primary, client }: Pass, kind: AnyKind, anyOwner: boolean): Promise<AnyObject[]> {
-    const tracking = this.#tracking;
+  async list({ primary, client }: DependentRun, kind: AnyKind, anyOwner: boolean): Promise<AnyObject[]> {
+    const ownership = this.#ownership;
     const objects = await client.list(kind, {
       namespace: primary.metadata.namespace ?? this.#ownNamespace,
-      labelSelector: `${anyOwner ? tracking.selector : tracking.selectorFor(primary)},${labels.dependent}=${stateLabel}`,
+      labelSelector: `${anyOwner ? ownership.selector : ownership.selectorFor(primary)},${labels.dependent}=${stateLabel}`,
     });
-    return objects.filter((object) => tracking.isLabelled(object, [stateLabel]));
+    return objects.filter((object) => ownership.isLabelled(object, [stateLabel]));
   }
 
   /** The state objects of former kinds. It throws if there is known to be one that the operator may not read. */
-  async find(pass: Pass, anyOwner: boolean): Promise<AnyObject[]> {
+  async find(run: DependentRun, anyOwner: boolean): Promise<AnyObject[]> {
     const topology = this.#topology;
-    const stored = identityOf(pass.primary, this.#tracking)?.state;
+    const stored = identityOf(run.primary, this.#ownership)?.state;
     const known = [ConfigMap, Secret].filter((kind) => kind.kind === stored && kind !== stateKind(topology));
     const lists = [...new Set([...known, ...formerStateKinds(topology)])].map((kind) =>
-      this.list(pass, kind, anyOwner).catch((error: unknown) => {
+      this.list(run, kind, anyOwner).catch((error: unknown) => {
         if (!hasCode(error, 403)) throw error;
         // Roles that were written for an earlier release lack the rights for a guess.
         if (kind.kind !== stored && !topology.formerState) return [];
@@ -54,17 +54,17 @@ export class FormerState {
   }
 
   /** Takes our finalizer off a deleted primary's former state. No watch would tell of it once the primary is gone. */
-  async release(pass: Pass): Promise<void> {
+  async release(run: DependentRun): Promise<void> {
     // State that came back with the primary from a backup still names an earlier uid.
-    const objects = await this.find(pass, !!pass.restore).catch((error: unknown) => {
+    const objects = await this.find(run, !!run.restore).catch((error: unknown) => {
       if (!hasCode((error as Error).cause, 403)) throw error;
       const message = `${(error as Error).message} If it has this operator's finalizer, remove that by hand.`;
-      announce(pass, { type: 'Warning', reason: 'StateNotReleased', message });
+      announce(run, { type: 'Warning', reason: 'StateNotReleased', message });
       return [];
     });
     const isNamesakes = (object: AnyObject): boolean =>
-      parseKey(readBinding(object)?.owner ?? '').name === pass.primary.metadata.name;
+      parseKey(readBinding(object)?.owner ?? '').name === run.primary.metadata.name;
     for (const object of objects.filter(isNamesakes))
-      await setFinalizer(pass.client, stateKindOf(object), object, this.#tracking, false).catch(ignoreNotFound);
+      await setFinalizer(run.client, stateKindOf(object), object, this.#ownership, false).catch(ignoreNotFound);
   }
 }

@@ -105,9 +105,9 @@ export class StateDocument {
   async assertWritable(): Promise<void> {
     await this.#load();
     const object = this.#object;
-    const trial = this.#client.with({ dryRun: true, onWrite: undefined });
+    const dryRunClient = this.#client.with({ dryRun: true, onWrite: undefined });
     await (this.#writable ??= object
-      ? trial.patch(stateKindOf(object), object.metadata, { data: { 'writable.json': '' } })
+      ? dryRunClient.patch(stateKindOf(object), object.metadata, { data: { 'writable.json': '' } })
       : this.save());
   }
 
@@ -198,19 +198,19 @@ export class StateDocument {
   }
 
   #ownerReference(): OwnerReference {
-    return { ...this.#store.options.tracking.referenceTo(this.#primary), blockOwnerDeletion: false };
+    return { ...this.#store.options.ownership.referenceTo(this.#primary), blockOwnerDeletion: false };
   }
 
   async #create(kind: AnyKind): Promise<void> {
-    const { tracking, isHeld } = this.#store.options;
+    const { ownership, isHeld } = this.#store.options;
     const primary = this.#primary;
     const key = this.#store.keysFor(primary)[0]!;
     const metadata = {
       ...key,
-      labels: tracking.labelsFor(primary, stateLabel),
+      labels: ownership.labelsFor(primary, stateLabel),
       annotations: { [annotations.owner]: binding(primary, key) },
       ownerReferences: [this.#ownerReference()],
-      finalizers: isHeld(this.#content) ? [tracking.finalizer] : undefined,
+      finalizers: isHeld(this.#content) ? [ownership.finalizer] : undefined,
     };
     const data = stateData(this.#content, kind);
     this.#object = await this.#client.create(kind, { metadata, data }).catch((error: unknown) => {
@@ -223,11 +223,11 @@ export class StateDocument {
 
   /** The merge patch that brings the state object up to date, if it needs one. */
   #patchFor(object: AnyObject): Record<string, unknown> | undefined {
-    const { tracking, isHeld } = this.#store.options;
+    const { ownership, isHeld } = this.#store.options;
     const { metadata } = object;
     const data = stateData(this.#content, stateKindOf(object));
-    const labels = tracking.labelsFor(this.#primary, stateLabel);
-    const finalizers = finalizersWith(object, tracking, isHeld(this.#content));
+    const labels = ownership.labelsFor(this.#primary, stateLabel);
+    const finalizers = finalizersWith(object, ownership, isHeld(this.#content));
     const inherits = boundOwner(object)?.uid !== this.#primary.metadata.uid;
     const attaches = !controllerOf(object) && metadata.resourceVersion === this.#attachable;
     const current =

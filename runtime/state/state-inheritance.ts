@@ -1,6 +1,6 @@
 import { ignoreNotFound } from '../client/errors.js';
 import { announce } from '../dependents/announce.js';
-import type { Pass } from '../dependents/dependent-run.js';
+import type { DependentRun } from '../dependents/dependent-run.js';
 import { field } from '../kube/json.js';
 import { describe } from '../kube/kind.js';
 import { keyOf, parseKey, type AnyObject } from '../kube/object.js';
@@ -25,14 +25,14 @@ export interface InheritanceOptions {
   readonly formerState: FormerState;
   readonly formerOwners: FormerOwners;
   /** The dependents whose `onLost` asks to know of losses, under all their names in the cluster. */
-  readonly guarded: readonly string[];
+  readonly reportingLoss: readonly string[];
   /** Whether the reconciler has a `cleanup()`, which may act on what the document names. */
   readonly hasCleanup: boolean;
   readonly restoreWait: number;
 }
 
 /** Why a primary cannot be reconciled until its state is settled. */
-export interface StateHoldup {
+export interface UnsettledState {
   readonly reason: 'Restoring' | 'StateUndecided';
   readonly message: string;
 }
@@ -53,63 +53,63 @@ export class StateInheritance {
   }
 
   /** Call before anything reads the state. Until it returns nothing, none of the author's code may run. */
-  async settle(pass: Pass): Promise<StateHoldup | undefined> {
+  async settle(run: DependentRun): Promise<UnsettledState | undefined> {
     const { store } = this.#options;
-    const { uid, deletionTimestamp } = pass.primary.metadata;
-    const own = await pass.state.object();
-    const others = store.under(keyOf(pass.primary.metadata)).filter((x) => !isStateOf(pass.primary, x));
-    if (own) return this.#keep(pass, own, others);
+    const { uid, deletionTimestamp } = run.primary.metadata;
+    const own = await run.state.object();
+    const others = store.under(keyOf(run.primary.metadata)).filter((x) => !isStateOf(run.primary, x));
+    if (own) return this.#keep(run, own, others);
     if (others.length === 0 && store.stateless.has(uid)) return undefined;
-    const awaited = !!pass.restore?.mayHaveHadState && !deletionTimestamp;
-    let candidates = await this.#inheritable(pass, others);
+    const awaited = !!run.restore?.mayHaveHadState && !deletionTimestamp;
+    let candidates = await this.#inheritable(run, others);
     // An earlier reconcile may have inherited one and got no answer, which the cache has learnt only now.
-    if (store.under(keyOf(pass.primary.metadata)).some((x) => isStateOf(pass.primary, x))) pass.supersede();
-    if (candidates.length === 0 && awaited && pass.restore.wait > 0) {
-      pass.wakeWithin(pass.restore.wait);
+    if (store.under(keyOf(run.primary.metadata)).some((x) => isStateOf(run.primary, x))) run.supersede();
+    if (candidates.length === 0 && awaited && run.restore.wait > 0) {
+      run.wakeWithin(run.restore.wait);
       return { reason: 'Restoring', message: 'It was restored from a backup, and waits for its state to be restored' };
     }
-    if (candidates.length === 0) candidates = await this.#search(pass);
-    if (candidates.length > 0) return this.#choose(pass, candidates);
-    const identity = identityOf(pass.primary, store.options.tracking);
+    if (candidates.length === 0) candidates = await this.#search(run);
+    if (candidates.length > 0) return this.#choose(run, candidates);
+    const identity = identityOf(run.primary, store.options.ownership);
     if (identity?.state) {
       const cause = identity.uid === uid ? 'has been deleted' : 'was not restored with it';
       const message = `Its state, ${identity.state} ${identity.stateName}, ${cause}. It goes on with empty state.`;
-      announce(pass, { type: 'Warning', reason: 'StateMissing', message });
+      announce(run, { type: 'Warning', reason: 'StateMissing', message });
     }
-    if (!pass.plan) store.stateless.add(uid);
+    if (!run.plan) store.stateless.add(uid);
     return undefined;
   }
 
   /** Deals with a primary that has state, and with any that has been restored beside it. */
-  async #keep(pass: Pass, own: AnyObject, others: readonly AnyObject[]): Promise<undefined> {
-    if (pass.primary.metadata.deletionTimestamp) return;
+  async #keep(run: DependentRun, own: AnyObject, others: readonly AnyObject[]): Promise<undefined> {
+    if (run.primary.metadata.deletionTimestamp) return;
     const unowned = others.filter((x) => !controllerOf(x) && !this.#reported.has(x) && !holdsNothing(x));
-    const late = unowned.length > 0 ? await this.#inheritable(pass, unowned) : [];
-    const better = late.find(isChosen) ?? late.find((x) => late.length === 1 && this.#supersedes(pass, x, own));
+    const late = unowned.length > 0 ? await this.#inheritable(run, unowned) : [];
+    const better = late.find(isChosen) ?? late.find((x) => late.length === 1 && this.#supersedes(run, x, own));
     if (better) {
-      await this.#setAside(pass, own);
-      return this.#inherit(pass, better);
+      await this.#setAside(run, own);
+      return this.#inherit(run, better);
     }
     for (const object of unowned) this.#reported.add(object);
     for (const object of late) {
       const found = `${titleOf(object)} holds the state of an earlier primary, and this one has its own`;
       const message = `${found}. Both are kept. Delete the earlier one, or ${howToChoose} to use it.`;
-      announce(pass, { type: 'Warning', reason: 'StateNotInherited', message });
+      announce(run, { type: 'Warning', reason: 'StateNotInherited', message });
     }
     const { store, formerState } = this.#options;
-    const before = identityOf(pass.primary, store.options.tracking)?.state;
+    const before = identityOf(run.primary, store.options.ownership)?.state;
     // A move from another kind may have been cut short, and left the old object behind.
-    if (!pass.plan && ((before ?? own.kind) !== own.kind || pass.context.attempt > 0))
-      for (const old of await formerState.find(pass, false)) await this.#deleteMoved(pass, old);
-    const overwritten = boundOwner(own)?.uid !== pass.primary.metadata.uid;
+    if (!run.plan && ((before ?? own.kind) !== own.kind || run.context.attempt > 0))
+      for (const old of await formerState.find(run, false)) await this.#deleteMoved(run, old);
+    const overwritten = boundOwner(own)?.uid !== run.primary.metadata.uid;
     if (!overwritten && (controllerOf(own) || own.metadata.deletionTimestamp)) return;
     // It has been restored, and its primary had never gone.
-    await pass.confirmPrimary();
-    await pass.state.takeOver(own, this.#asRestored(pass, own));
+    await run.confirmPrimary();
+    await run.state.takeOver(own, this.#asRestored(run, own));
   }
 
   /** Whether state that arrived after its primary is plainly to be preferred to what that has stored meanwhile. */
-  #supersedes({ primary, restore }: Pass, late: AnyObject, own: AnyObject): boolean {
+  #supersedes({ primary, restore }: DependentRun, late: AnyObject, own: AnyObject): boolean {
     const { store, restoreWait } = this.#options;
     const { uid } = readBinding(late)!;
     const fresh = own.metadata.name === store.keysFor(primary)[0]!.name;
@@ -119,52 +119,52 @@ export class StateInheritance {
   }
 
   /** Asks the server for what the cache cannot show: state of a former kind, and one that was restored just now. */
-  async #search(pass: Pass): Promise<AnyObject[]> {
+  async #search(run: DependentRun): Promise<AnyObject[]> {
     const { store, formerState } = this.#options;
-    const restored = !!pass.restore?.mayHaveHadState;
+    const restored = !!run.restore?.mayHaveHadState;
     const found = [
-      ...(await formerState.find(pass, restored)),
-      ...(restored ? await formerState.list(pass, store.kind, true) : []),
-    ].filter((object) => store.primaryKeyOf(object) === keyOf(pass.primary.metadata));
-    const own = found.find((object) => isStateOf(pass.primary, object));
-    return own ? [own] : this.#inheritable(pass, found);
+      ...(await formerState.find(run, restored)),
+      ...(restored ? await formerState.list(run, store.kind, true) : []),
+    ].filter((object) => store.primaryKeyOf(object) === keyOf(run.primary.metadata));
+    const own = found.find((object) => isStateOf(run.primary, object));
+    return own ? [own] : this.#inheritable(run, found);
   }
 
   /** Those of other primaries' state objects that this one may have, as the server has them now. */
-  async #inheritable(pass: Pass, objects: readonly AnyObject[]): Promise<AnyObject[]> {
+  async #inheritable(run: DependentRun, objects: readonly AnyObject[]): Promise<AnyObject[]> {
     const found: AnyObject[] = [];
     for (const seen of objects) {
-      const object = await pass.client.get(stateKindOf(seen), seen.metadata);
+      const object = await run.client.get(stateKindOf(seen), seen.metadata);
       // State that still has its owner reference was left by an ordinary deletion, and is about to be collected.
       if (!object || controllerOf(object)) continue;
-      if (object.metadata.deletionTimestamp && !pass.primary.metadata.deletionTimestamp) continue;
+      if (object.metadata.deletionTimestamp && !run.primary.metadata.deletionTimestamp) continue;
       const recorded = readBinding(object);
       if (!recorded || parseKey(recorded.object).name !== object.metadata.name) continue;
       const { uid, owner: key } = recorded;
-      const succeeds = key === keyOf(pass.primary.metadata) || isCloneOf(pass, key, uid) || isChosen(object);
-      if (succeeds || (await this.#isGone(pass, uid, key))) found.push(object);
+      const succeeds = key === keyOf(run.primary.metadata) || isCloneOf(run, key, uid) || isChosen(object);
+      if (succeeds || (await this.#isGone(run, uid, key))) found.push(object);
     }
     return found;
   }
 
   /** A primary in a namespace that the operator may not read is taken to exist. */
-  async #isGone(pass: Pass, uid: string, key: string): Promise<boolean> {
+  async #isGone(run: DependentRun, uid: string, key: string): Promise<boolean> {
     const { store, formerOwners } = this.#options;
-    return store.options.primaries.covers(parseKey(key).namespace) && !(await formerOwners.find(pass, { uid, key }));
+    return store.options.primaries.covers(parseKey(key).namespace) && !(await formerOwners.find(run, { uid, key }));
   }
 
-  async #choose(pass: Pass, candidates: readonly AnyObject[]): Promise<StateHoldup | undefined> {
+  async #choose(run: DependentRun, candidates: readonly AnyObject[]): Promise<UnsettledState | undefined> {
     const chosen =
       candidates.find(isChosen) ??
-      candidates.find((x) => candidates.length === 1 || readBinding(x)!.uid === pass.restore?.formerUid);
-    if (chosen && (isChosen(chosen) || !this.#needsConsent(chosen))) return this.#inherit(pass, chosen);
+      candidates.find((x) => candidates.length === 1 || readBinding(x)!.uid === run.restore?.formerUid);
+    if (chosen && (isChosen(chosen) || !this.#needsConsent(chosen))) return this.#inherit(run, chosen);
     const message = chosen
       ? `${titleOf(chosen)} is a copy of the state of ${readBinding(chosen)!.owner}, whose resources outside the ` +
         `cluster it may name. Delete it to start afresh, or ${howToChoose} to take those over.`
       : `Earlier primaries of this name left ${candidates.map(titleOf).join(' and ')}. To use one, ${howToChoose}.`;
     // No watch tells of a change to state of a former kind.
-    if (candidates.some(({ kind }) => kind !== this.#options.store.kind.kind)) pass.wakeWithin(unwatchedPoll);
-    announce(pass, { type: 'Warning', reason: 'StateUndecided', message });
+    if (candidates.some(({ kind }) => kind !== this.#options.store.kind.kind)) run.wakeWithin(unwatchedPoll);
+    announce(run, { type: 'Warning', reason: 'StateUndecided', message });
     return { reason: 'StateUndecided', message };
   }
 
@@ -175,41 +175,41 @@ export class StateInheritance {
     return recordsExternals(content) || (this.#options.hasCleanup && content.document !== undefined);
   }
 
-  async #inherit(pass: Pass, object: AnyObject): Promise<undefined> {
+  async #inherit(run: DependentRun, object: AnyObject): Promise<undefined> {
     const { store } = this.#options;
-    const { uid, deletionTimestamp } = pass.primary.metadata;
+    const { uid, deletionTimestamp } = run.primary.metadata;
     const own = boundOwner(object)?.uid === uid;
-    const content = own ? readState(object) : this.#asRestored(pass, object);
+    const content = own ? readState(object) : this.#asRestored(run, object);
     // A namespace that is being deleted takes no new object, so a deleted primary uses its state where it is.
-    const moves = object.kind !== store.kind.kind && !deletionTimestamp && !pass.plan;
-    if (!deletionTimestamp) await pass.confirmPrimary();
-    await pass.state.takeOver(moves ? undefined : object, content);
-    if (moves) await this.#deleteMoved(pass, object);
+    const moves = object.kind !== store.kind.kind && !deletionTimestamp && !run.plan;
+    if (!deletionTimestamp) await run.confirmPrimary();
+    await run.state.takeOver(moves ? undefined : object, content);
+    if (moves) await this.#deleteMoved(run, object);
     if (own) return;
-    pass.plan?.push({
+    run.plan?.push({
       action: 'update',
       kind: object.kind,
       object: keyOf(object.metadata),
       fields: [{ path: 'owner' }],
     });
-    announce(pass, { reason: 'StateInherited', message: `Inherited the state in ${titleOf(object)}` });
+    announce(run, { reason: 'StateInherited', message: `Inherited the state in ${titleOf(object)}` });
   }
 
-  async #deleteMoved(pass: Pass, object: AnyObject): Promise<void> {
+  async #deleteMoved(run: DependentRun, object: AnyObject): Promise<void> {
     const { kind, options } = this.#options.store;
-    await pass.client.delete(stateKindOf(object), object.metadata);
-    await setFinalizer(pass.client, stateKindOf(object), object, options.tracking, false).catch(ignoreNotFound);
-    announce(pass, { reason: 'StateMoved', message: `Moved the state in ${titleOf(object)} to a ${kind.kind}` });
+    await run.client.delete(stateKindOf(object), object.metadata);
+    await setFinalizer(run.client, stateKindOf(object), object, options.ownership, false).catch(ignoreNotFound);
+    announce(run, { reason: 'StateMoved', message: `Moved the state in ${titleOf(object)} to a ${kind.kind}` });
   }
 
   /**
    * The content of restored state, with the records of `onLost` dependents marked: what is missing now was left out of
    * a backup, and deleted by nobody. In a copy they follow the primary to its namespace, or else are the original's.
    */
-  #asRestored({ primary }: Pass, object: AnyObject): StateContent {
+  #asRestored({ primary }: DependentRun, object: AnyObject): StateContent {
     const content = readState(object);
     const [from, to] = [parseKey(readBinding(object)!.owner).namespace, primary.metadata.namespace];
-    for (const records of this.#options.guarded.flatMap((name) => content.records.get(name) ?? [])) {
+    for (const records of this.#options.reportingLoss.flatMap((name) => content.records.get(name) ?? [])) {
       for (const [key, record] of records) {
         const stays = from === to || 'idempotencyKey' in record;
         if (stays || field(record, 'namespace') === from)
@@ -221,18 +221,18 @@ export class StateInheritance {
   }
 
   /** Turns a primary's state into a plain child of it, which a person can still read. */
-  async #setAside(pass: Pass, own: AnyObject): Promise<void> {
-    const { tracking } = this.#options.store.options;
+  async #setAside(run: DependentRun, own: AnyObject): Promise<void> {
+    const { ownership } = this.#options.store.options;
     const { resourceVersion, finalizers = [] } = own.metadata;
-    await pass.client.patch(stateKindOf(own), own.metadata, {
+    await run.client.patch(stateKindOf(own), own.metadata, {
       metadata: {
         resourceVersion,
         labels: Object.fromEntries(Object.values(labels).map((name) => [name, null])),
         annotations: { [annotations.owner]: null },
-        finalizers: finalizers.filter((name) => !tracking.finalizers.includes(name)),
+        finalizers: finalizers.filter((name) => !ownership.finalizers.includes(name)),
       },
     });
     const message = `${titleOf(own)} is no longer used, since earlier state has been restored. It goes with the primary.`;
-    announce(pass, { type: 'Warning', reason: 'StateSetAside', message });
+    announce(run, { type: 'Warning', reason: 'StateSetAside', message });
   }
 }

@@ -7,7 +7,7 @@ import { describe, type AnyKind } from '../kube/kind.js';
 import { safeName } from '../kube/names.js';
 import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../kube/object.js';
 import { setFinalizer } from '../ownership/finalizers.js';
-import { boundOwner, controllerOf, readBinding, type Tracking } from '../ownership/ownership.js';
+import { boundOwner, controllerOf, readBinding, type Ownership } from '../ownership/ownership.js';
 import { identityOf } from '../ownership/restore.js';
 import type { Logger } from '../telemetry/log.js';
 import { isEmptyState, readState, type StateContent } from './state-format.js';
@@ -19,7 +19,7 @@ export const stateLabel = 'crdsmith.state';
 export interface StateStoreOptions {
   readonly cache: Cache;
   readonly primaries: Cache;
-  readonly tracking: Tracking;
+  readonly ownership: Ownership;
   /** The names of each dependent in the cluster: the current one, then the former ones. */
   readonly dependents: readonly (readonly string[])[];
   /** Where the state of a cluster-scoped primary lives. */
@@ -62,15 +62,15 @@ export class StateStore {
 
   /** The key of the primary that a state object is for. A copy in another namespace is for its owner's namesake there. */
   primaryKeyOf(object: AnyObject): string | undefined {
-    const { tracking, primaries } = this.options;
-    const recorded = tracking.isLabelled(object, [stateLabel]) ? readBinding(object) : undefined;
+    const { ownership, primaries } = this.options;
+    const recorded = ownership.isLabelled(object, [stateLabel]) ? readBinding(object) : undefined;
     const namespace = primaries.spec.kind.namespaced ? object.metadata.namespace : undefined;
     return recorded && keyOf({ name: parseKey(recorded.owner).name, namespace });
   }
 
   /** Where a primary's state is made, and where it was under former names. The uid keeps it from a successor's. */
   keysFor({ metadata }: AnyObject): ObjectKey[] {
-    return this.options.tracking.controllers.map((controller) => ({
+    return this.options.ownership.controllers.map((controller) => ({
       name: safeName(`${metadata.name}-${controller}-state-${digest(metadata.uid, 8)}`, this.kind),
       namespace: metadata.namespace ?? this.options.ownNamespace,
     }));
@@ -94,7 +94,7 @@ export class StateStore {
    * finalizer is removed, so that cleanup never runs without its state, and it is repeated after a crash between the two.
    */
   async sweep(key: string, client: ApiClient): Promise<void> {
-    const { primaries, tracking, log } = this.options;
+    const { primaries, ownership, log } = this.options;
     for (const object of this.under(key)) {
       if (!this.#needsSweep(object) || this.#isNeeded(object, primaries.get(key))) continue;
       if (this.#isNeeded(object, await client.get(primaries.spec.kind, parseKey(key)))) continue;
@@ -104,18 +104,18 @@ export class StateStore {
         await client.delete(this.kind, object.metadata, { resourceVersion: object.metadata.resourceVersion });
         log.info({ object: key }, `Deleted ${title}, which was empty and had no primary`);
       } else if (left) log.info({ object: key }, `${title} has no primary. It is kept for the next one of that name.`);
-      await setFinalizer(client, this.kind, object, tracking, false).catch(ignoreNotFound);
+      await setFinalizer(client, this.kind, object, ownership, false).catch(ignoreNotFound);
     }
   }
 
   #placesOf(primary: AnyObject): ObjectKey[] {
     const keys = this.keysFor(primary);
-    const name = identityOf(primary, this.options.tracking)?.stateName;
+    const name = identityOf(primary, this.options.ownership)?.stateName;
     return name && !keys.some((key) => key.name === name) ? [{ ...keys[0], name }, ...keys] : keys;
   }
 
   #needsSweep(object: AnyObject): boolean {
-    if (this.options.tracking.holds(object)) return true;
+    if (this.options.ownership.holds(object)) return true;
     return !controllerOf(object) && !object.metadata.deletionTimestamp && holdsNothing(object);
   }
 
@@ -124,12 +124,12 @@ export class StateStore {
     if (!primary) return false;
     const own = isStateOf(primary, object);
     if (!own && controllerOf(object)) return false;
-    if (primary.metadata.deletionTimestamp) return this.options.tracking.holds(primary);
+    if (primary.metadata.deletionTimestamp) return this.options.ownership.holds(primary);
     return own || !object.metadata.deletionTimestamp;
   }
 
   #changed({ key, before, after }: Change): void {
-    const { primaries, tracking, visit } = this.options;
+    const { primaries, ownership, visit } = this.options;
     const filed = after && this.primaryKeyOf(after);
     const [primaryKey = filed] = this.#index.set(key, filed ? [filed] : []);
     const object = (after ?? before)!;
@@ -137,7 +137,7 @@ export class StateStore {
     const primary = primaries.get(primaryKey);
     const own = !!primary && boundOwner(object)?.uid === primary.metadata.uid;
     // State that has no owner reference is for the primary to inherit or repair, and may be what it waits for.
-    if (!controllerOf(object) || (after && !own && tracking.holds(after))) visit(primaryKey);
+    if (!controllerOf(object) || (after && !own && ownership.holds(after))) visit(primaryKey);
   }
 }
 

@@ -137,7 +137,7 @@ export function escapesOwner(primary: AnyKind, spec: KubernetesSpec): boolean {
 }
 
 /** Whether the loss of this dependent is recorded rather than repaired. */
-export function isGuarded(spec: DependentSpec): boolean {
+export function reportsLoss(spec: DependentSpec): boolean {
   return spec.onLost === 'report' || spec.onLost === 'deletePrimary';
 }
 
@@ -149,7 +149,7 @@ export function needsTeardown(topology: Topology, spec: DependentSpec): boolean 
 }
 
 /** Whether a controller has dependents that only its state object can tell it not to delete after an orphan deletion. */
-export function needsWitness({ kind, dependents = {} }: Topology): boolean {
+export function needsStateToDetectOrphaning({ kind, dependents = {} }: Topology): boolean {
   return Object.values(dependents).some((x) => !x.external && x.onDelete !== 'retain' && escapesOwner(kind, x));
 }
 
@@ -157,7 +157,8 @@ export function needsWitness({ kind, dependents = {} }: Topology): boolean {
 export function stateKind(topology: Topology): AnyKind | undefined {
   if (topology.state === 'secret') return Secret;
   const implied =
-    needsWitness(topology) || Object.values(topology.dependents ?? {}).some((x) => x.external || isGuarded(x));
+    needsStateToDetectOrphaning(topology) ||
+    Object.values(topology.dependents ?? {}).some((x) => x.external || reportsLoss(x));
   return topology.state || implied ? ConfigMap : undefined;
 }
 

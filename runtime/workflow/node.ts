@@ -4,16 +4,16 @@ import type { Absent, Outcome } from '../authoring/outcome.js';
 export type Removal = 'unwanted' | 'deleted' | 'orphaned';
 
 /** One dependent, as the workflow sees it. `Pass` is whatever a node needs to know of the current reconcile. */
-export interface WorkflowNode<Pass> {
+export interface WorkflowNode<Run> {
   readonly name: string;
   readonly dependsOn: readonly string[];
   readonly retired: boolean;
   /** Says that its CRD is not installed. */
   inactive(): string | undefined;
   /** Brings it in line, or returns `absent` without touching it. */
-  reconcile(pass: Pass, inputs: Record<string, unknown>): Promise<Outcome<unknown> | Absent>;
+  reconcile(run: Run, inputs: Record<string, unknown>): Promise<Outcome<unknown> | Absent>;
   /** Runs in place of `reconcile` while it is blocked, to notice a loss. */
-  inspect(pass: Pass): Promise<Outcome<unknown> | undefined>;
+  inspect(run: Run): Promise<Outcome<unknown> | undefined>;
   /** Removes it. Resolves to what still has to go, or to nothing when all is gone. */
-  remove(pass: Pass, removal: Removal): Promise<string | undefined>;
+  remove(run: Run, removal: Removal): Promise<string | undefined>;
 }

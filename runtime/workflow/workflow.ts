@@ -6,22 +6,22 @@ import type { Removal, WorkflowNode } from './node.js';
 /** The outcome of each node, by name. */
 export type NodeOutcomes = Map<string, Outcome<unknown>>;
 
-type Task<Pass> = (node: WorkflowNode<Pass>) => Promise<Outcome<unknown>>;
+type Task<Run> = (node: WorkflowNode<Run>) => Promise<Outcome<unknown>>;
 
 function failed(error: unknown): Outcome<unknown> {
   return { state: 'failed', reason: messageOf(error), value: undefined, error: error ?? new Error(String(error)) };
 }
 
 /** Starts a task for each node, at most once, when something first asks for its result. */
-function lazily<Pass>(task: Task<Pass>): Task<Pass> {
-  const started = new Map<WorkflowNode<Pass>, Promise<Outcome<unknown>>>();
+function lazily<Run>(task: Task<Run>): Task<Run> {
+  const started = new Map<WorkflowNode<Run>, Promise<Outcome<unknown>>>();
   return (node) => {
     if (!started.has(node)) started.set(node, task(node).catch(failed));
     return started.get(node)!;
   };
 }
 
-async function collect<Pass>(nodes: readonly WorkflowNode<Pass>[], outcomeOf: Task<Pass>): Promise<NodeOutcomes> {
+async function collect<Run>(nodes: readonly WorkflowNode<Run>[], outcomeOf: Task<Run>): Promise<NodeOutcomes> {
   const outcomes = await Promise.all(nodes.map(outcomeOf));
   return new Map(nodes.map(({ name }, i) => [name, outcomes[i]!]));
 }
@@ -32,12 +32,12 @@ function referenceOutcome({ value, missing, inactive }: Resolved): Outcome<unkno
 }
 
 /** Runs every node once, each as soon as its `dependsOn` allows, and then removes those that are not wanted. */
-export async function runWorkflow<Pass>(
-  nodes: readonly WorkflowNode<Pass>[],
+export async function runWorkflow<Run>(
+  nodes: readonly WorkflowNode<Run>[],
   reference: (name: string) => Resolved,
-  pass: Pass,
+  run: Run,
 ): Promise<NodeOutcomes> {
-  const outcomeOf: Task<Pass> = lazily<Pass>(async (node) => {
+  const outcomeOf: Task<Run> = lazily<Run>(async (node) => {
     if (node.retired) return { state: 'absent' };
     const parents = await Promise.all(
       node.dependsOn.map(async (name) => {
@@ -58,10 +58,10 @@ export async function runWorkflow<Pass>(
       parents.find(({ outcome }) => outcome.state === 'inactive') ??
       parents.find(({ outcome }) => outcome.state !== 'ready');
     if (!holder) {
-      const outcome = await node.reconcile(pass, inputs);
+      const outcome = await node.reconcile(run, inputs);
       return outcome === absent ? { state: 'absent' } : outcome;
     }
-    const loss = await node.inspect(pass);
+    const loss = await node.inspect(run);
     if (loss) return loss;
     const { name, isNode, outcome } = holder;
     if (outcome.state === 'inactive') return outcome;
@@ -70,34 +70,30 @@ export async function runWorkflow<Pass>(
   const outcomes = await collect(nodes, outcomeOf);
   const unwanted = nodes.filter(({ name }) => outcomes.get(name)!.state === 'absent');
   if (unwanted.length === 0) return outcomes;
-  return new Map([...outcomes, ...(await tearDown(unwanted, pass, 'unwanted'))]);
+  return new Map([...outcomes, ...(await tearDown(unwanted, run, 'unwanted'))]);
 }
 
 /** Removes nodes in reverse order: each only when all among them that depend on it are gone. */
-export function tearDown<Pass>(
-  nodes: readonly WorkflowNode<Pass>[],
-  pass: Pass,
-  removal: Removal,
-): Promise<NodeOutcomes> {
-  const outcomeOf: Task<Pass> = lazily<Pass>(async (node) => {
+export function tearDown<Run>(nodes: readonly WorkflowNode<Run>[], run: Run, removal: Removal): Promise<NodeOutcomes> {
+  const outcomeOf: Task<Run> = lazily<Run>(async (node) => {
     const children = nodes.filter(({ dependsOn }) => dependsOn.includes(node.name));
     const outcomes = await Promise.all(children.map(outcomeOf));
     const holder = children.find((_, i) => outcomes[i]!.state !== 'absent');
     if (holder) return { state: 'blocked', reason: `${holder.name} has to be deleted first` };
-    const reason = node.inactive() ? undefined : await node.remove(pass, removal);
+    const reason = node.inactive() ? undefined : await node.remove(run, removal);
     return reason === undefined ? { state: 'absent' } : { state: 'waiting', reason, value: undefined };
   });
   return collect(nodes, outcomeOf);
 }
 
 /** What keeps a primary from being ready. */
-export interface Holdup {
+export interface NotReadyReason {
   readonly reason: string;
   readonly message: string;
 }
 
 /** The reason that `Ready` gives for each state that holds a primary up, causes before consequences. */
-export const holdups = {
+export const notReadyReasons = {
   failed: 'DependentFailed',
   lost: 'DependentLost',
   waiting: 'DependentNotReady',
@@ -112,8 +108,8 @@ export function reasonsOf(outcomes: NodeOutcomes, state: string): string {
 }
 
 /** Names the node that holds things up, causes before consequences; or nothing if none does. */
-export function holdupOf(outcomes: NodeOutcomes): Holdup | undefined {
-  for (const [state, reason] of Object.entries(holdups)) {
+export function notReadyReasonOf(outcomes: NodeOutcomes): NotReadyReason | undefined {
+  for (const [state, reason] of Object.entries(notReadyReasons)) {
     const message = reasonsOf(outcomes, state);
     if (message) return { reason, message };
   }

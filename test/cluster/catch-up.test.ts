@@ -18,7 +18,7 @@ async function informerOf(t: Scene, transport: Pick<Transport, 'send'>): Promise
       transport: transport as Transport,
       log: createLogger('silent'),
       watchTimeout: 60_000,
-      admit: (object) => object,
+      normalize: (object) => object,
       isOptional: () => false,
       onChange: () => undefined,
       onState: () => undefined,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { WorkQueue, type QueueOptions, type Verdict } from '../../runtime/queue/work-queue.js';
+import { WorkQueue, type QueueOptions, type RequeueDecision } from '../../runtime/queue/work-queue.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -15,7 +15,7 @@ test('in any interleaving a key never overlaps itself, no add is lost, and no tu
   const key = fc.constantFrom('a', 'b', 'c', 'd');
   const step = fc.oneof(
     fc.record({ add: key, priority: fc.constantFrom('fresh' as const, 'backlog' as const) }),
-    fc.record({ finish: key, verdict: fc.constantFrom<Verdict>({}, { retry: true }, { after: 50 }) }),
+    fc.record({ finish: key, verdict: fc.constantFrom<RequeueDecision>({}, { retry: true }, { after: 50 }) }),
     fc.record({ forget: key }),
     fc.record({ wait: fc.nat(300) }),
   );
@@ -23,7 +23,7 @@ test('in any interleaving a key never overlaps itself, no add is lost, and no tu
     fc.array(step, { maxLength: 60, size: 'max' }),
     fc.boolean(),
     async (steps, limited) => {
-      const running = new Map<string, (verdict: Verdict) => void>();
+      const running = new Map<string, (verdict: RequeueDecision) => void>();
       const [owed, timed, forgotten] = [new Set<string>(), new Set<string>(), new Set<string>()];
       const faults: string[] = [];
       const queue = queueOf({
@@ -36,7 +36,7 @@ test('in any interleaving a key never overlaps itself, no add is lost, and no tu
           return new Promise((resolve) => running.set(name, resolve));
         },
       });
-      const finish = (name: string, verdict: Verdict): void => {
+      const finish = (name: string, verdict: RequeueDecision): void => {
         if (running.has(name) && (verdict.retry || verdict.after) && !forgotten.has(name)) timed.add(name);
         running.get(name)?.(verdict);
         running.delete(name);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { absent } from '../../runtime/authoring/outcome.js';
 import type { WorkflowNode } from '../../runtime/workflow/node.js';
-import { errorsOf, holdupOf, runWorkflow } from '../../runtime/workflow/workflow.js';
+import { errorsOf, notReadyReasonOf, runWorkflow } from '../../runtime/workflow/workflow.js';
 
 const node = fc.record({
   does: fc.constantFrom('ready', 'ready', 'ready', 'ready', 'waiting', 'throws', 'absent', 'inactive'),
@@ -92,7 +92,7 @@ test('on random graphs, in any order of completion, the workflow keeps its rules
       const roots = graph.filter((_, i) => graph[i]!.parents.length === 0 && at(`start run n${i}`) >= 0);
       expect(log.slice(0, roots.length).every((entry) => entry.startsWith('start'))).toBe(true);
       expect(errorsOf(outcomes)).toHaveLength(expected.filter((state) => state === 'throws').length);
-      expect(!holdupOf(outcomes)).toBe(
+      expect(!notReadyReasonOf(outcomes)).toBe(
         [...outcomes.values()].every(({ state }) => ['ready', 'absent', 'inactive'].includes(state)),
       );
     },

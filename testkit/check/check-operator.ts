@@ -10,7 +10,7 @@ import { startCluster, type TestCluster } from '../cluster/test-cluster.js';
 import { eventually } from '../eventually.js';
 import { anonymous, type EndState } from './end-state.js';
 import { checkDeletion, checkEdit, objectOf } from './repairs.js';
-import { Trial } from './sample-driver.js';
+import { SampleDriver } from './sample-driver.js';
 import { Succession } from './succession.js';
 import { watchUidReads } from './uid-watch.js';
 
@@ -51,14 +51,14 @@ async function step<T>(name: string, run: () => Promise<T>): Promise<T> {
   }
 }
 
-async function converge(trial: Trial, mustBeReady: boolean): Promise<void> {
-  await trial.create();
-  await trial.settle();
+async function converge(driver: SampleDriver, mustBeReady: boolean): Promise<void> {
+  await driver.create();
+  await driver.settle();
   await eventually(async () => {
-    await trial.settle();
-    const primary = await trial.primary();
+    await driver.settle();
+    const primary = await driver.primary();
     const conditions = (field(primary?.status, 'conditions') ?? []) as Fields[];
-    const nodes = primary ? trial.lastReconciles(primary).flatMap((note) => note.nodes ?? []) : [];
+    const nodes = primary ? driver.lastReconciles(primary).flatMap((note) => note.nodes ?? []) : [];
     const [reason] = [
       ...conditions.flatMap(({ type, status, message }) =>
         type === 'Ready' && status !== 'True' ? String(message) : [],
@@ -69,31 +69,38 @@ async function converge(trial: Trial, mustBeReady: boolean): Promise<void> {
     throw new Error(
       `The sample is not Ready: ${reason}\nAdd what it needs to \`given\` or \`markReady\`, or pass \`ready: false\`.`,
     );
-  }, trial.setting.timeout);
+  }, driver.setting.timeout);
 }
 
-async function checkDependents(trial: Trial, expected: EndState): Promise<void> {
-  const { definition, kind, outside, warn } = trial.setting;
+async function checkDependents(driver: SampleDriver, expected: EndState): Promise<void> {
+  const { definition, kind, outside, warn } = driver.setting;
   for (const controller of definition.controllers.filter(({ topology }) => topology.kind.kind === kind.kind)) {
     for (const [name, spec] of Object.entries(controller.topology.dependents ?? {})) {
       if (spec.retired) continue;
       if (spec.external) {
         if (!outside) warn(`Skipped the external dependent ${name}: pass \`outside\` to have it compared.`);
-      } else if (!(await objectOf(trial, { name, spec, controller }))) {
+      } else if (!(await objectOf(driver, { name, spec, controller }))) {
         warn(`Skipped the edit and the deletion of ${name}: it has no object for this sample.`);
       } else {
-        await step(`handles an edit of ${name}`, () => checkEdit(trial, { name, spec, controller }, expected));
-        await step(`handles the deletion of ${name}`, () => checkDeletion(trial, { name, spec, controller }, expected));
+        await step(`handles an edit of ${name}`, () => checkEdit(driver, { name, spec, controller }, expected));
+        await step(`handles the deletion of ${name}`, () =>
+          checkDeletion(driver, { name, spec, controller }, expected),
+        );
       }
     }
   }
 }
 
 /** Has the sample made and deleted again and again, with a crash at each of the writes that this took the first time. */
-async function checkCrashes(trial: Trial, expected: EndState, creating: number, deleting: number): Promise<void> {
+async function checkCrashes(
+  driver: SampleDriver,
+  expected: EndState,
+  creating: number,
+  deleting: number,
+): Promise<void> {
   const phases = [
-    { verb: 'converges', writes: creating, action: () => trial.create(), done: () => trial.expectState(expected) },
-    { verb: 'cleans up', writes: deleting, action: () => trial.remove(), done: () => trial.expectNothingLeft() },
+    { verb: 'converges', writes: creating, action: () => driver.create(), done: () => driver.expectState(expected) },
+    { verb: 'cleans up', writes: deleting, action: () => driver.remove(), done: () => driver.expectNothingLeft() },
   ];
   let missed = 0;
   for (const at of ['request', 'response'] as const) {
@@ -102,61 +109,61 @@ async function checkCrashes(trial: Trial, expected: EndState, creating: number, 
         at === 'request' ? `that follows ${n} ${n === 1 ? 'write' : 'writes'}` : `before the answer to write ${n + 1}`;
       for (const { verb, writes, action, done } of phases) {
         const name = `${verb} after a crash ${moment}`;
-        const crashed = await step(name, () => trial.crashAfter(n, at, action, done));
+        const crashed = await step(name, () => driver.crashAfter(n, at, action, done));
         if (!crashed && n < writes) missed++;
       }
     }
   }
   const planned = 2 * (creating + deleting);
-  if (planned === 0) trial.setting.warn('Skipped the crashes: the operator wrote nothing for this sample.');
+  if (planned === 0) driver.setting.warn('Skipped the crashes: the operator wrote nothing for this sample.');
   if (missed > 0)
-    trial.setting.warn(`Skipped ${missed} of ${planned} crashes: those runs ended with fewer writes than the first.`);
+    driver.setting.warn(`Skipped ${missed} of ${planned} crashes: those runs ended with fewer writes than the first.`);
 }
 
 /** Comes last, since code that names what it makes after a uid leaves things outside that no later step could expect. */
-async function checkSuccession(trial: Trial, expected: EndState): Promise<void> {
-  const { cluster, warn, readsUid } = trial.setting;
-  const succession = new Succession(trial, expected);
-  await step('converges again', () => trial.create().then(() => trial.expectState(expected)));
+async function checkSuccession(driver: SampleDriver, expected: EndState): Promise<void> {
+  const { cluster, warn, readsUid } = driver.setting;
+  const succession = new Succession(driver, expected);
+  await step('converges again', () => driver.create().then(() => driver.expectState(expected)));
   if (cluster.hasGarbageCollector) await step('takes over after an orphan deletion', () => succession.orphan());
   else warn('Skipped the orphan deletion: this cluster has no garbage collector.');
   await step('survives a restore while it is stopped', () => succession.restore());
   await step('survives a restore that brings the primary last', () => succession.restore('ownersLast'));
   await step('survives a restore that brings the primary first', () => succession.restore('ownersFirst'));
   await step('cleans up after a restore', () =>
-    trial.remove().then(() => trial.expectNothingLeft({ outside: !readsUid() })),
+    driver.remove().then(() => driver.expectNothingLeft({ outside: !readsUid() })),
   );
 }
 
-async function runSteps(trial: Trial, mustBeReady: boolean, restores: boolean): Promise<void> {
-  const { operator, proxy, warn } = trial.setting;
+async function runSteps(driver: SampleDriver, mustBeReady: boolean, restores: boolean): Promise<void> {
+  const { operator, proxy, warn } = driver.setting;
   const writesOf = async (run: () => Promise<void>): Promise<number> => {
     const before = proxy.writes.length;
     await run();
     return proxy.writes.length - before;
   };
-  const remove = (): Promise<void> => trial.remove().then(() => trial.expectNothingLeft());
+  const remove = (): Promise<void> => driver.remove().then(() => driver.expectNothingLeft());
 
-  await step('starts', () => trial.settle().then(() => trial.noteLasting()));
-  const creating = await step('converges', () => writesOf(() => converge(trial, mustBeReady)));
-  const expected = await trial.endState();
+  await step('starts', () => driver.settle().then(() => driver.noteLasting()));
+  const creating = await step('converges', () => writesOf(() => converge(driver, mustBeReady)));
+  const expected = await driver.endState();
   // A time of day in a desired object has to have moved on.
   await delay(1000);
-  await step('writes nothing once converged', () => trial.expectSilence(() => operator.resync()));
+  await step('writes nothing once converged', () => driver.expectSilence(() => operator.resync()));
   await step('writes nothing after a restart', () =>
-    trial.expectSilence(() => operator.stop().then(() => operator.start())),
+    driver.expectSilence(() => operator.stop().then(() => operator.start())),
   );
-  await checkDependents(trial, expected);
+  await checkDependents(driver, expected);
   const deleting = await step('leaves nothing behind', () => writesOf(remove));
 
-  await checkCrashes(trial, expected, creating, deleting);
+  await checkCrashes(driver, expected, creating, deleting);
 
   const heal = proxy.delay(300, ({ watch }) => watch);
-  await step('converges with delayed watches', () => trial.create().then(() => trial.expectState(expected)));
+  await step('converges with delayed watches', () => driver.create().then(() => driver.expectState(expected)));
   await step('cleans up with delayed watches', remove);
   heal();
 
-  if (restores) await checkSuccession(trial, expected);
+  if (restores) await checkSuccession(driver, expected);
   else warn('Skipped the restores and the orphan deletion, as `restores: false` asks.');
 }
 
@@ -198,7 +205,7 @@ export async function checkOperator<T, S>(
     const sample = { ...options.sample, metadata };
     const uids = new Set(given.map((object) => object.metadata.uid));
     await runSteps(
-      new Trial({
+      new SampleDriver({
         definition,
         cluster,
         proxy,

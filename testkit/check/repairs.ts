@@ -2,12 +2,12 @@ import type { ControllerDefinition } from '../../runtime/authoring/definition.js
 import { Pod } from '../../runtime/kinds/index.js';
 import { describe, isSecret } from '../../runtime/kube/kind.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
-import { labels, storedNames, Tracking } from '../../runtime/ownership/ownership.js';
-import { isGuarded, type KubernetesSpec } from '../../runtime/topology/topology.js';
+import { labels, storedNames, Ownership } from '../../runtime/ownership/ownership.js';
+import { reportsLoss, type KubernetesSpec } from '../../runtime/topology/topology.js';
 import type { TestCluster } from '../cluster/test-cluster.js';
 import { claimsOf } from '../kubelet/volumes.js';
 import type { EndState, Found } from './end-state.js';
-import type { Trial } from './sample-driver.js';
+import type { SampleDriver } from './sample-driver.js';
 import { tamper } from './tampering.js';
 
 /** One Kubernetes dependent of the sample. */
@@ -18,30 +18,30 @@ export interface Target {
 }
 
 /** A dependent's object, or the first of them. */
-export async function objectOf(trial: Trial, { name, controller }: Target): Promise<Found | undefined> {
-  const uid = (await trial.primary())?.metadata.uid;
+export async function objectOf(driver: SampleDriver, { name, controller }: Target): Promise<Found | undefined> {
+  const uid = (await driver.primary())?.metadata.uid;
   const wanted = {
     [labels.ownerUid]: uid,
     [labels.controller]: storedNames(controller.topology)[0],
     [labels.dependent]: storedNames({ name })[0],
   };
-  return (await trial.objects()).find(({ object }) =>
+  return (await driver.objects()).find(({ object }) =>
     Object.entries(wanted).every(([key, x]) => object.metadata.labels?.[key] === x),
   );
 }
 
 /** Changes a field of a dependent's object, and expects it to be put right unless `operator.yaml` says otherwise. */
-export async function checkEdit(trial: Trial, target: Target, expected: EndState): Promise<void> {
-  const { cluster, definition, proxy, warn } = trial.setting;
+export async function checkEdit(driver: SampleDriver, target: Target, expected: EndState): Promise<void> {
+  const { cluster, definition, proxy, warn } = driver.setting;
   const { name, spec, controller } = target;
-  const found = (await objectOf(trial, target))!;
+  const found = (await objectOf(driver, target))!;
   if ('matches' in new controller.parts.dependents![name]!())
     return warn(`Skipped the edit of ${name}: its matches() decides what counts as drift.`);
   const count = proxy.writes.length;
-  const tampered = await tamper(cluster.admin, found, new Tracking(definition, controller.topology).manager);
+  const tampered = await tamper(cluster.admin, found, new Ownership(definition, controller.topology).manager);
   if (!tampered) return warn(`Skipped the edit of ${name}: it sets no field that the server lets anyone change.`);
   if (spec.trigger === false || spec.update === 'never') {
-    await trial.settle();
+    await driver.settle();
     const touched = proxy.writes
       .slice(count)
       .some(({ path }) => path.includes(`/${found.kind.plural}/${found.object.metadata.name}?`));
@@ -53,7 +53,7 @@ export async function checkEdit(trial: Trial, target: Target, expected: EndState
       { op: 'replace', path: tampered.pointer, value: tampered.original },
     ]);
   }
-  await trial.expectState(expected);
+  await driver.expectState(expected);
 }
 
 /** A claim stays for as long as a Pod mounts it. */
@@ -63,31 +63,31 @@ async function deleteUsers({ client }: TestCluster, { metadata }: AnyObject): Pr
 }
 
 /** Deletes a dependent's object, and expects what its `onLost` says. */
-export async function checkDeletion(trial: Trial, target: Target, expected: EndState): Promise<void> {
-  const { cluster, operator, timeout, warn, readsUid } = trial.setting;
+export async function checkDeletion(driver: SampleDriver, target: Target, expected: EndState): Promise<void> {
+  const { cluster, operator, timeout, warn, readsUid } = driver.setting;
   const { name, spec } = target;
-  const found = (await objectOf(trial, target))!;
+  const found = (await objectOf(driver, target))!;
   if (found.kind.kind === 'Namespace' && !cluster.hasGarbageCollector)
     return warn(`Skipped the deletion of ${name}: nothing in this cluster would finish deleting a Namespace.`);
-  await trial.noteRetained();
+  await driver.noteRetained();
   await cluster.admin.delete(found.kind, found.object.metadata);
   if (found.kind.kind === 'PersistentVolumeClaim') await deleteUsers(cluster, found.object);
   if (spec.trigger === false) {
-    await trial.settle();
+    await driver.settle();
     operator.resync();
   }
-  if (!isGuarded(spec)) {
-    await trial.expectState(expected);
+  if (!reportsLoss(spec)) {
+    await driver.expectState(expected);
     const remade = await cluster.admin.get(found.kind, found.object.metadata);
-    return remade && trial.lastingValues.learn(found.object, remade);
+    return remade && driver.lastingValues.learn(found.object, remade);
   }
-  if (isSecret(found.kind) && !readsUid()) trial.lastingValues.presume(found.object);
+  if (isSecret(found.kind) && !readsUid()) driver.lastingValues.presume(found.object);
   await operator.settled({ timeout });
   const successor = await cluster.admin.get(found.kind, found.object.metadata);
   if (successor && successor.metadata.uid !== found.object.metadata.uid)
     throw new Error(`It was made again in spite of "onLost: ${spec.onLost}"`);
-  if (spec.onLost === 'report') await trial.delete();
-  await trial.expectNothingLeft();
-  await trial.create();
-  await trial.expectState(expected);
+  if (spec.onLost === 'report') await driver.delete();
+  await driver.expectNothingLeft();
+  await driver.create();
+  await driver.expectState(expected);
 }

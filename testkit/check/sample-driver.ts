@@ -14,7 +14,7 @@ import { anonymous, differences, endStateOf, writtenObjects, type EndState, type
 import { LastingValues } from './lasting-values.js';
 
 /** What a trial works with. */
-export interface TrialSetting {
+export interface SampleDriverOptions {
   readonly definition: OperatorDefinition;
   readonly cluster: TestCluster;
   readonly proxy: FaultProxy;
@@ -45,8 +45,8 @@ export function fail(lines: readonly string[], ...advice: string[]): void {
 }
 
 /** The moves from which `checkOperator` builds its steps: one sample's life, again and again. */
-export class Trial {
-  readonly setting: TrialSetting;
+export class SampleDriver {
+  readonly setting: SampleDriverOptions;
   readonly lastingValues: LastingValues = new LastingValues();
   /** The objects that outlived an earlier life on purpose. */
   readonly #retained = new Set<string>();
@@ -54,7 +54,7 @@ export class Trial {
   readonly #lasting = new Set<string>();
   #outsideBefore: unknown;
 
-  constructor(setting: TrialSetting) {
+  constructor(setting: SampleDriverOptions) {
     this.setting = setting;
   }
 

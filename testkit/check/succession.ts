@@ -6,7 +6,7 @@ import { erase, type RestoreOptions } from '../cluster/backup.js';
 import { eventually } from '../eventually.js';
 import { differences, endStateOf, type EndState, type Found } from './end-state.js';
 import { isState } from './lasting-values.js';
-import { fail, type Trial } from './sample-driver.js';
+import { fail, type SampleDriver } from './sample-driver.js';
 
 const titleOf = ({ kind, object }: Found): string => describe(kind, object.metadata);
 const ownerOf = ({ metadata }: AnyObject): string | undefined => metadata.labels?.[labels.ownerUid];
@@ -19,29 +19,29 @@ const advice =
 
 /** The steps in which a new primary, with another uid, takes over from the sample. It has to have converged. */
 export class Succession {
-  readonly #trial: Trial;
+  readonly #driver: SampleDriver;
   readonly #expected: EndState;
   /** The uids of the primaries, and of all else, that have been replaced so far. */
   readonly #former = new Set<string>();
 
-  constructor(trial: Trial, expected: EndState) {
-    this.#trial = trial;
+  constructor(driver: SampleDriver, expected: EndState) {
+    this.#driver = driver;
     this.#expected = expected;
   }
 
   /** Deletes the sample as `kubectl delete --cascade=orphan` does, and makes it again. */
   async orphan(): Promise<void> {
-    const trial = this.#trial;
-    const { cluster, kind, sample } = trial.setting;
-    const { uid } = (await trial.primary())!.metadata;
+    const driver = this.#driver;
+    const { cluster, kind, sample } = driver.setting;
+    const { uid } = (await driver.primary())!.metadata;
     // State that holds only the records of what cleanup deletes is empty afterwards, and rightly goes.
     const mayGo = (object: AnyObject): boolean => isState(object) && field(object.data, 'state.json') === undefined;
-    const dependents = (await trial.objects()).filter(({ object }) => ownerOf(object) === uid && !mayGo(object));
+    const dependents = (await driver.objects()).filter(({ object }) => ownerOf(object) === uid && !mayGo(object));
     await cluster.admin.delete(kind, sample.metadata, { propagationPolicy: 'Orphan' });
-    await trial.expectPrimaryGone();
-    await trial.settle();
+    await driver.expectPrimaryGone();
+    await driver.settle();
     // This is read only now, since `cleanup()` may have changed the state.
-    const orphans = await trial.objectsOfSample();
+    const orphans = await driver.objectsOfSample();
     const isLeft = (found: Found): boolean =>
       orphans.some(({ object }) => object.metadata.uid === found.object.metadata.uid);
     fail(dependents.filter((x) => !isLeft(x)).map((x) => `${titleOf(x)} was deleted`));
@@ -52,10 +52,10 @@ export class Succession {
 
   /** Loses the sample and all that was made for it, and restores them. With no `order` the operator is down meanwhile. */
   async restore(order?: RestoreOptions['order']): Promise<void> {
-    const trial = this.#trial;
-    const { cluster, kind, operator } = trial.setting;
-    const primary = { kind, object: (await trial.primary())! };
-    const backup = [primary, ...(await trial.objectsOfSample()).filter((x) => titleOf(x) !== titleOf(primary))];
+    const driver = this.#driver;
+    const { cluster, kind, operator } = driver.setting;
+    const primary = { kind, object: (await driver.primary())! };
+    const backup = [primary, ...(await driver.objectsOfSample()).filter((x) => titleOf(x) !== titleOf(primary))];
     for (const { object } of backup) this.#former.add(object.metadata.uid);
     await operator.stop();
     await cluster.wipe(backup);
@@ -69,34 +69,37 @@ export class Succession {
   }
 
   async #expectTakenOver(before: readonly Found[], arrival: Arrival): Promise<void> {
-    const trial = this.#trial;
-    const { cluster, operator, timeout, warn, readsUid } = trial.setting;
+    const driver = this.#driver;
+    const { cluster, operator, timeout, warn, readsUid } = driver.setting;
     const { left, doubts } = await eventually(() => this.#compare(arrival), timeout);
-    const after = await trial.objects();
-    fail(trial.lastingValues.losses(before, after, arrival !== 'orphaned' && !readsUid()), advice);
+    const after = await driver.objects();
+    fail(driver.lastingValues.losses(before, after, arrival !== 'orphaned' && !readsUid()), advice);
 
     for (const doubt of doubts) warn(doubt);
     for (const path of this.#ignoredChanges(before, after))
       if (!doubts.some((doubt) => doubt.includes(path)))
         warn(`A new primary changes ${path}, which \`ignore\` allows.`);
-    await trial.expectSilence(() => operator.resync());
+    await driver.expectSilence(() => operator.resync());
 
     // Nothing would ever delete these, nor what `context.client` made and has not given an owner again.
     for (const { kind, object } of left) await erase(cluster, kind, object);
-    const unowned = (await trial.objectsOfSample()).filter(
+    const unowned = (await driver.objectsOfSample()).filter(
       ({ object }) => !ownerOf(object) && !object.metadata.ownerReferences,
     );
-    for (const found of unowned) if (titleOf(found) !== this.#primaryTitle) trial.excuse(found);
+    for (const found of unowned) if (titleOf(found) !== this.#primaryTitle) driver.excuse(found);
   }
 
   /** Throws unless all is as after a creation. Returns the differences that the runtime has no say in. */
   async #compare(arrival: Arrival): Promise<{ left: Found[]; doubts: string[] }> {
-    const trial = this.#trial;
-    const { ignore } = trial.setting;
-    await trial.settle();
-    const all = await trial.objects();
+    const driver = this.#driver;
+    const { ignore } = driver.setting;
+    await driver.settle();
+    const all = await driver.objects();
     const left = all.filter(({ object }) => this.#former.has(ownerOf(object) ?? ''));
-    const actual: EndState = { ...this.#stateOf(all.filter((x) => !left.includes(x))), outside: await trial.outside() };
+    const actual: EndState = {
+      ...this.#stateOf(all.filter((x) => !left.includes(x))),
+      outside: await driver.outside(),
+    };
 
     const [doubts, faults]: [string[], string[]] = [[], []];
     for (const found of left) {
@@ -118,7 +121,7 @@ export class Succession {
   /** The objects and paths under `ignore` that have changed. Whether that is a loss only the author knows. */
   #ignoredChanges(before: readonly Found[], after: readonly Found[]): string[] {
     const states = [this.#stateOf(before), this.#stateOf(after)] as const;
-    const unignored = differences(...states, this.#trial.setting.ignore);
+    const unignored = differences(...states, this.#driver.setting.ignore);
     return differences(...states, []).flatMap((line) =>
       unignored.includes(line) ? [] : (/^(.*?): expected /.exec(line)?.[1] ?? []),
     );
@@ -126,7 +129,7 @@ export class Succession {
 
   /** Why it is no failure that an object has not been taken over, if it is none. */
   #excuseForLeaving(object: AnyObject, arrival: Arrival): string | undefined {
-    const { setting, lastingValues } = this.#trial;
+    const { setting, lastingValues } = this.#driver;
     if (setting.readsUid() && !isState(object)) return "Your code reads the primary's uid";
     // With `generateName` the new primary has made another by then. Had that cost a value, it would have had to wait.
     return arrival === 'restoredLate' && !lastingValues.areIn(object)
@@ -135,12 +138,12 @@ export class Succession {
   }
 
   #excuseFor(title: string, entry: unknown): string | undefined {
-    if (title === 'outside') return this.#trial.setting.readsUid() ? "Your code reads the primary's uid" : undefined;
+    if (title === 'outside') return this.#driver.setting.readsUid() ? "Your code reads the primary's uid" : undefined;
     return title === this.#primaryTitle || ownerOf(entry as AnyObject) ? undefined : 'It is not a dependent';
   }
 
   get #primaryTitle(): string {
-    const { kind, sample } = this.#trial.setting;
+    const { kind, sample } = this.#driver.setting;
     return describe(kind, sample.metadata);
   }
 

@@ -1,4 +1,4 @@
-import type { Manifest } from '../../runtime/client/api-client.js';
+import type { ObjectBody } from '../../runtime/client/api-client.js';
 import { discover } from '../../runtime/client/discovery.js';
 import { hasCode, ignoreNotFound } from '../../runtime/client/errors.js';
 import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
@@ -125,7 +125,7 @@ function unassigned(kind: AnyKind, spec: Fields, isCopy: boolean): Fields {
 }
 
 /** An object as a backup tool brings it back: with no uid, owner reference, status or record of who wrote what. */
-function restored({ kind, object }: Found, namespace: string | undefined): Manifest {
+function restored({ kind, object }: Found, namespace: string | undefined): ObjectBody {
   const { name, annotations, finalizers, labels: marks } = object.metadata;
   const metadata = {
     name,

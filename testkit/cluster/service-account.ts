@@ -23,7 +23,7 @@ export async function requestToken(admin: Transport, namespace: string, name: st
 }
 
 /** What it takes to make a ServiceAccount. */
-export interface AccountSetting {
+export interface AccountOptions {
   readonly admin: Transport;
   readonly installer: Installer;
   /** A kubeconfig for the server with this token. */
@@ -32,7 +32,7 @@ export interface AccountSetting {
 
 /** Makes a ServiceAccount with the roles that the generator would write, and returns its token once they are in force. */
 export async function createAccount(
-  { admin, installer, connect }: AccountSetting,
+  { admin, installer, connect }: AccountOptions,
   permissions: readonly Permission[],
   grantee: Grantee,
 ): Promise<string> {

@@ -130,7 +130,7 @@ export class Kubelet {
         transport: this.#transport,
         log: createLogger('silent'),
         watchTimeout: 300_000,
-        admit: (object) => object,
+        normalize: (object) => object,
         isOptional: () => false,
         onState: () => undefined,
         onChange: (key: string, before: AnyObject | undefined, after: AnyObject | undefined) =>

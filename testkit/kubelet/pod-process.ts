@@ -20,7 +20,7 @@ export interface PodProgram {
 }
 
 /** What a Pod's process works with. */
-export interface ProcessSetting {
+export interface ProcessOptions {
   readonly pod: Live<Pod>;
   readonly ip: string;
   readonly program: PodProgram;
@@ -59,12 +59,12 @@ async function passesProbes(pod: Live<Pod>, host: string): Promise<boolean> {
 /** Keeps a program running for one Pod, restarts it as the Pod's policy says, and probes it. */
 export class PodProcess {
   activity: Activity = { state: 'running', ready: false };
-  readonly #setting: ProcessSetting;
+  readonly #setting: ProcessOptions;
   readonly #stop = new AbortController();
   #member: Member | undefined;
   #wasReady = false;
 
-  constructor(setting: ProcessSetting) {
+  constructor(setting: ProcessOptions) {
     this.#setting = setting;
     void this.#run();
   }

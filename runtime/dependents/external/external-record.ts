@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { ExternalRef } from '../../authoring/dependent.js';
 
 /** What state remembers of one external resource. It is stored before `create` is called, and dropped after `delete`. */
-export interface Claim {
+export interface ExternalRecord {
   readonly idempotencyKey: string;
   readonly id?: string;
   readonly location?: string | undefined;
@@ -13,17 +13,17 @@ export interface Claim {
 }
 
 /** What the author's code is told of a claim. */
-export function refOf(key: string, { id, idempotencyKey, location }: Claim): ExternalRef {
+export function refOf(key: string, { id, idempotencyKey, location }: ExternalRecord): ExternalRef {
   return { key, id, idempotencyKey, location };
 }
 
 /** A claim that no resource has, to see whether a location answers. It is fixed, so that errors that quote it repeat. */
-export function probeOf(location: string | undefined): Claim {
+export function probeOf(location: string | undefined): ExternalRecord {
   return { idempotencyKey: '00000000-0000-0000-0000-000000000000', location };
 }
 
 /** The claim under which to call `create`. It is `recorded` itself if that needs no change. */
-export function claimToCreate(recorded: Claim | undefined, location: string | undefined): Claim {
+export function recordToCreate(recorded: ExternalRecord | undefined, location: string | undefined): ExternalRecord {
   // A resource that has existed has used up its key: a server that remembers it would make nothing.
   if (!recorded || recorded.id !== undefined) return { idempotencyKey: randomUUID(), location };
   return recorded.location === location ? recorded : { idempotencyKey: recorded.idempotencyKey, location };

@@ -1,9 +1,9 @@
 import { field, isFields, type Fields } from '../../kube/json.js';
 import { keyOf, type AnyObject, type DesiredMeta } from '../../kube/object.js';
 import { annotations, controllerOf, isBoundElsewhere, labels } from '../../ownership/ownership.js';
-import type { Pass } from '../dependent-run.js';
+import type { DependentRun } from '../dependent-run.js';
 import type { HandedOver } from './hand-over.js';
-import { complete, defaultName, generatedPrefix, type Slot } from './manifest.js';
+import { buildManifest, defaultName, generatedPrefix, type ManifestTarget } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 
 /** `desired` with the values that `live` has in the same places. */
@@ -17,16 +17,17 @@ function withValuesOf(desired: unknown, live: unknown): unknown {
  * Whether an object was made for an earlier primary of this name. Without a note, only its hash tells, which covers that name.
  * A value that was made once is not the one that `desired()` has come up with now, so the object's own are tried too.
  */
-function wasMadeFor(slot: Slot, desired: Fields, object: AnyObject): boolean {
+function wasMadeFor(target: ManifestTarget, desired: Fields, object: AnyObject): boolean {
   const { name, labels: marks, annotations: notes } = object.metadata;
-  if (notes?.[annotations.primary] !== undefined) return notes[annotations.primary] === slot.primary.metadata.name;
-  const primary = { ...slot.primary, metadata: { ...slot.primary.metadata, uid: marks![labels.ownerUid]! } };
+  if (notes?.[annotations.primary] !== undefined) return notes[annotations.primary] === target.primary.metadata.name;
+  const primary = { ...target.primary, metadata: { ...target.primary.metadata, uid: marks![labels.ownerUid]! } };
   const named = {
     ...desired,
     metadata: { ...(desired.metadata as Fields), name },
   };
   return [named, withValuesOf(named, object) as Fields].some(
-    (each) => complete(each, { ...slot, primary }).metadata.annotations[annotations.hash] === notes?.[annotations.hash],
+    (each) =>
+      buildManifest(each, { ...target, primary }).metadata.annotations[annotations.hash] === notes?.[annotations.hash],
   );
 }
 
@@ -34,28 +35,33 @@ function wasMadeFor(slot: Slot, desired: Fields, object: AnyObject): boolean {
  * The name of an object that an earlier primary of this name left in a slot, where the runtime chose that name and
  * would choose another today: a `generateName` suffix derives from the uid, and a default name from the dependent's.
  */
-export function leftoverName(pass: Pass, objects: OwnedObjects, desired: Fields, slot: Slot): string | undefined {
+export function leftoverName(
+  run: DependentRun,
+  objects: OwnedObjects,
+  desired: Fields,
+  target: ManifestTarget,
+): string | undefined {
   const { name, generateName, namespace: given } = (desired.metadata ?? {}) as DesiredMeta;
-  if (name || slot.existing.length > 0) return undefined;
-  const { tracking, names, cache, spec } = objects;
-  const namespace = spec.kind.namespaced ? given || pass.primary.metadata.namespace : undefined;
+  if (name || target.existing.length > 0) return undefined;
+  const { ownership, names, cache, spec } = objects;
+  const namespace = spec.kind.namespaced ? given || run.primary.metadata.namespace : undefined;
   if (generateName === undefined) {
     return names
       .slice(1)
-      .map((dependent) => defaultName({ ...slot, dependent }))
+      .map((dependent) => defaultName({ ...target, dependent }))
       .find((each) => {
         const object = cache.get(keyOf({ name: each, namespace }));
-        return !!object && !controllerOf(object) && tracking.isLabelled(object, names);
+        return !!object && !controllerOf(object) && ownership.isLabelled(object, names);
       });
   }
-  const uids = [pass.primary.metadata.uid, pass.restore?.formerUid ?? ''];
+  const uids = [run.primary.metadata.uid, run.restore?.formerUid ?? ''];
   const candidates = objects.generated({ name: generatedPrefix(generateName), namespace });
-  const inSlot = candidates.filter(
-    (object) => objects.keyOf(object) === slot.key && !isBoundElsewhere(object, pass.primary),
+  const withKey = candidates.filter(
+    (object) => objects.keyOf(object) === target.key && !isBoundElsewhere(object, run.primary),
   );
   const found =
-    inSlot.find(({ metadata }) => uids.includes(metadata.labels![labels.ownerUid]!)) ??
-    inSlot.find((object) => wasMadeFor(slot, desired, object));
+    withKey.find(({ metadata }) => uids.includes(metadata.labels![labels.ownerUid]!)) ??
+    withKey.find((object) => wasMadeFor(target, desired, object));
   return found?.metadata.name;
 }
 

@@ -4,11 +4,11 @@ import { canonical, digest, field, type Fields } from '../../kube/json.js';
 import { keyOf, type AnyObject, type ObjectKey } from '../../kube/object.js';
 import { controllerOf, isBoundElsewhere } from '../../ownership/ownership.js';
 import type { Loss } from '../dependent-node.js';
-import type { Pass } from '../dependent-run.js';
-import type { Complete } from './manifest.js';
+import type { DependentRun } from '../dependent-run.js';
+import type { Manifest } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 
-interface Sighting {
+interface SeenObject {
   readonly name: string;
   readonly namespace?: string | undefined;
   readonly uid: string;
@@ -20,10 +20,10 @@ interface Sighting {
   readonly spec?: string | undefined;
 }
 
-const rememberedEndings = 1000;
+const rememberedCompletions = 1000;
 
 /** The gist of the status of a Job or Pod that has succeeded. Kubernetes removes those in time, which is no loss. */
-function endingOf({ apiVersion, kind, metadata, status }: AnyObject): Fields | undefined {
+function completionOf({ apiVersion, kind, metadata, status }: AnyObject): Fields | undefined {
   // A Pod that is deleted while it runs has succeeded too, if its containers stop cleanly.
   if (apiVersion === 'v1' && kind === 'Pod')
     return field(status, 'phase') === 'Succeeded' && !metadata.deletionTimestamp ? { phase: 'Succeeded' } : undefined;
@@ -36,119 +36,120 @@ function endingOf({ apiVersion, kind, metadata, status }: AnyObject): Fields | u
 }
 
 /** Records in state which objects of a dependent have existed, so that a missing one can be told from a new one. */
-export class LossGuard {
+export class LossDetector {
   readonly #objects: OwnedObjects;
   readonly #name: string;
   /** By uid. A Job with a short TTL finishes and goes between two reconciles, and only the watch sees both. */
-  readonly #endings = new Map<string, Fields>();
+  readonly #completions = new Map<string, Fields>();
 
   constructor(objects: OwnedObjects) {
     this.#objects = objects;
     this.#name = objects.names[0]!;
     objects.cache.onChange(({ after }) => {
-      const ending = after && objects.tracking.isLabelled(after, objects.names) && endingOf(after);
-      if (!ending) return;
-      this.#endings.set(after.metadata.uid, ending);
-      if (this.#endings.size > rememberedEndings) this.#endings.delete(this.#endings.keys().next().value!);
+      const completion = after && objects.ownership.isLabelled(after, objects.names) && completionOf(after);
+      if (!completion) return;
+      this.#completions.set(after.metadata.uid, completion);
+      if (this.#completions.size > rememberedCompletions)
+        this.#completions.delete(this.#completions.keys().next().value!);
     });
   }
 
   /** The objects, by key, that someone else has deleted. The server confirms both halves of that. */
-  async findLost(pass: Pass): Promise<Map<string, Loss>> {
+  async findLost(run: DependentRun): Promise<Map<string, Loss>> {
     const { cache, spec } = this.#objects;
     const lost = new Map<string, Loss>();
-    await forEachConcurrently(await this.#records(pass), async ([key, sighting]) => {
-      const alive = (object: AnyObject | undefined): boolean => this.#isAlive(pass, sighting, object);
-      if (this.#endingOf(sighting) || alive(cache.get(keyOf(sighting)))) return;
-      if (alive(await pass.client.get(spec.kind, sighting))) return;
-      this.#objects.expect(pass.primary, sighting);
-      if (sighting.restored && pass.restore?.wait) return pass.wakeWithin(pass.restore.wait);
-      if (this.#endingOf(sighting)) return;
-      lost.set(key, { title: this.#objects.title({ metadata: sighting }), inRestore: !!sighting.restored });
+    await forEachConcurrently(await this.#records(run), async ([key, seen]) => {
+      const alive = (object: AnyObject | undefined): boolean => this.#isAlive(run, seen, object);
+      if (this.#completionOf(seen) || alive(cache.get(keyOf(seen)))) return;
+      if (alive(await run.client.get(spec.kind, seen))) return;
+      this.#objects.expect(run.primary, seen);
+      if (seen.restored && run.restore?.wait) return run.wakeWithin(run.restore.wait);
+      if (this.#completionOf(seen)) return;
+      lost.set(key, { title: this.#objects.title({ metadata: seen }), inRestore: !!seen.restored });
     });
-    if (lost.size > 0 && !(await pass.state.isCurrent())) pass.supersede();
+    if (lost.size > 0 && !(await run.state.isCurrent())) run.supersede();
     return lost;
   }
 
   /** The recorded objects, by key, that are back from a backup and have no owner yet. */
-  async findRestored(pass: Pass): Promise<Map<string, AnyObject>> {
-    const found = [...(await this.#records(pass))].flatMap(([key, sighting]) => {
-      const object = this.#objects.cache.get(keyOf(sighting));
-      const ownerless = object && !controllerOf(object) && !isBoundElsewhere(object, pass.primary);
-      return ownerless && !this.#objects.tracking.owns(pass.primary, object) ? [[key, object] as const] : [];
+  async findRestored(run: DependentRun): Promise<Map<string, AnyObject>> {
+    const found = [...(await this.#records(run))].flatMap(([key, seen]) => {
+      const object = this.#objects.cache.get(keyOf(seen));
+      const ownerless = object && !controllerOf(object) && !isBoundElsewhere(object, run.primary);
+      return ownerless && !this.#objects.ownership.owns(run.primary, object) ? [[key, object] as const] : [];
     });
     return new Map(found);
   }
 
   /** A stand-in for the object under a key, if that ran to its end and has been removed since. */
-  async findFinished(pass: Pass, key: string, manifest: Complete): Promise<AnyObject | undefined> {
-    const sighting = (await this.#records(pass)).get(key);
+  async findFinished(run: DependentRun, key: string, manifest: Manifest): Promise<AnyObject | undefined> {
+    const seen = (await this.#records(run)).get(key);
     const id = keyOf(manifest.metadata);
-    const finished = sighting && keyOf(sighting) === id && this.#endingOf(sighting);
+    const finished = seen && keyOf(seen) === id && this.#completionOf(seen);
     const cached = this.#objects.cache.get(id);
     if (!finished || (cached && !cached.metadata.deletionTimestamp)) return undefined;
     const spec = this.#specOf(manifest);
-    if (spec && sighting.spec && spec !== sighting.spec) {
+    if (spec && seen.spec && spec !== seen.spec) {
       // It would be replaced if it were still there, and whether a new spec runs must not hang on a TTL.
-      if (!cached) await pass.state.record(this.#name, key, undefined);
+      if (!cached) await run.state.record(this.#name, key, undefined);
       return undefined;
     }
-    if (!sighting.finished) await pass.state.record(this.#name, key, { ...sighting, finished });
+    if (!seen.finished) await run.state.record(this.#name, key, { ...seen, finished });
     const { apiVersion, kind } = this.#objects.spec.kind;
-    const metadata = { ...manifest.metadata, uid: sighting.uid, resourceVersion: '' };
+    const metadata = { ...manifest.metadata, uid: seen.uid, resourceVersion: '' };
     return { ...manifest, apiVersion, kind, metadata, status: finished };
   }
 
   /** Call before making an object. No stale cache may hide its record, or that it went along with its primary. */
-  async beforeCreate(pass: Pass, key: string, target: ObjectKey): Promise<void> {
-    const sighting = (await this.#records(pass)).get(key);
+  async beforeCreate(run: DependentRun, key: string, target: ObjectKey): Promise<void> {
+    const seen = (await this.#records(run)).get(key);
     // It may only have lost its labels, so the caller has to ask the server, and look for losses again.
-    if (sighting && keyOf(sighting) === keyOf(target))
+    if (seen && keyOf(seen) === keyOf(target))
       throw new StaleViewError(`${this.#objects.title({ metadata: target })} has been made before`);
-    if (!(await pass.state.isCurrent())) pass.supersede();
-    await pass.confirmPrimary();
+    if (!(await run.state.isCurrent())) run.supersede();
+    await run.confirmPrimary();
     // An object that could not be recorded, as under a full quota, would be made again after each loss.
-    await pass.state.assertWritable();
+    await run.state.assertWritable();
   }
 
   /** Records an object. One that was not `made` just now may be one that we deleted without getting an answer. */
-  async remember(pass: Pass, key: string, object: AnyObject, made: boolean, manifest?: Complete): Promise<void> {
+  async remember(run: DependentRun, key: string, object: AnyObject, made: boolean, manifest?: Manifest): Promise<void> {
     const { name, namespace, uid } = object.metadata;
-    const sighting = (await this.#records(pass)).get(key);
-    const finished = endingOf(object);
+    const seen = (await this.#records(run)).get(key);
+    const finished = completionOf(object);
     // A record from before this hash is not written again for it.
-    const spec = manifest && (sighting?.uid !== uid || sighting.spec) ? this.#specOf(manifest) : sighting?.spec;
-    const current = sighting?.uid === uid && !sighting.restored && sighting.spec === spec;
-    if (current && (sighting.finished || !finished)) return;
-    const live = made || sighting?.uid === uid ? object : await this.#objects.reread(pass, object);
+    const spec = manifest && (seen?.uid !== uid || seen.spec) ? this.#specOf(manifest) : seen?.spec;
+    const current = seen?.uid === uid && !seen.restored && seen.spec === spec;
+    if (current && (seen.finished || !finished)) return;
+    const live = made || seen?.uid === uid ? object : await this.#objects.reread(run, object);
     if (live?.metadata.uid === uid && !live.metadata.deletionTimestamp)
-      await pass.state.record(this.#name, key, { name, namespace, uid, finished, spec });
+      await run.state.record(this.#name, key, { name, namespace, uid, finished, spec });
   }
 
   /** Drops the records that fail a test. Call it before a deletion of our own, which must never look like a loss. */
-  async keepOnly(pass: Pass, keep: (key: string, uid: string) => boolean): Promise<void> {
-    const unwanted = [...(await this.#records(pass))].filter(([key, { uid }]) => !keep(key, uid));
-    await Promise.all(unwanted.map(([key]) => pass.state.record(this.#name, key, undefined)));
+  async keepOnly(run: DependentRun, keep: (key: string, uid: string) => boolean): Promise<void> {
+    const unwanted = [...(await this.#records(run))].filter(([key, { uid }]) => !keep(key, uid));
+    await Promise.all(unwanted.map(([key]) => run.state.record(this.#name, key, undefined)));
   }
 
   /** Whether what has a recorded object's name is that object, or that object back from a backup under a new uid. */
-  #isAlive({ primary }: Pass, sighting: Sighting, object: AnyObject | undefined): boolean {
+  #isAlive({ primary }: DependentRun, seen: SeenObject, object: AnyObject | undefined): boolean {
     if (!object || object.metadata.deletionTimestamp) return false;
-    const { tracking, names } = this.#objects;
-    if (object.metadata.uid === sighting.uid) return true;
-    if (!tracking.isLabelled(object, names)) return false;
-    return !controllerOf(object) || tracking.owns(primary, object);
+    const { ownership, names } = this.#objects;
+    if (object.metadata.uid === seen.uid) return true;
+    if (!ownership.isLabelled(object, names)) return false;
+    return !controllerOf(object) || ownership.owns(primary, object);
   }
 
-  #specOf({ spec }: Complete): string | undefined {
+  #specOf({ spec }: Manifest): string | undefined {
     return this.#objects.spec.update === 'recreate' && spec ? digest(canonical(spec), 16) : undefined;
   }
 
-  #endingOf({ finished, uid }: Sighting): Fields | undefined {
-    return finished ?? this.#endings.get(uid);
+  #completionOf({ finished, uid }: SeenObject): Fields | undefined {
+    return finished ?? this.#completions.get(uid);
   }
 
-  #records(pass: Pass): Promise<ReadonlyMap<string, Sighting>> {
-    return pass.state.records<Sighting>(this.#name);
+  #records(run: DependentRun): Promise<ReadonlyMap<string, SeenObject>> {
+    return run.state.records<SeenObject>(this.#name);
   }
 }

@@ -5,12 +5,12 @@ import { isSecret } from '../../kube/kind.js';
 import { safeName } from '../../kube/names.js';
 import type { AnyObject, DesiredMeta, ObjectKey, OwnerReference } from '../../kube/object.js';
 import { matchesLabels, parseSelector } from '../../kube/selector.js';
-import { annotations, binding, type Tracking } from '../../ownership/ownership.js';
+import { annotations, binding, type Ownership } from '../../ownership/ownership.js';
 import type { KubernetesSpec } from '../../topology/topology.js';
 import { withDistinctItems } from './duplicate-items.js';
 
 /** A dependent's object, complete and ready to apply. */
-export interface Complete extends Fields {
+export interface Manifest extends Fields {
   readonly metadata: ObjectKey & {
     readonly labels: Record<string, string>;
     readonly annotations: Record<string, string>;
@@ -19,20 +19,20 @@ export interface Complete extends Fields {
 }
 
 /** Which object of which dependent is being completed. */
-export interface Slot {
+export interface ManifestTarget {
   readonly primary: AnyObject;
   /** The dependent's name as it appears in the cluster. */
   readonly dependent: string;
   readonly key: string;
   readonly spec: KubernetesSpec;
-  readonly tracking: Tracking;
+  readonly ownership: Ownership;
   /** The objects that hold this key now. */
   readonly existing: readonly AnyObject[];
   /** The name of an object that held it for an earlier primary. */
   readonly leftover?: string | undefined;
 }
 
-function namespaceFor({ namespace }: DesiredMeta, { primary, spec }: Slot): string | undefined {
+function namespaceFor({ namespace }: DesiredMeta, { primary, spec }: ManifestTarget): string | undefined {
   if (!spec.kind.namespaced) return undefined;
   const home = primary.metadata.namespace;
   if (!namespace && !home) throw new TerminalError('desired() must set metadata.namespace, since the primary has none');
@@ -55,17 +55,17 @@ export function generatedPrefix(generateName: string): string {
 }
 
 /** The name of an object for which `desired()` gives none. */
-export function defaultName({ primary, dependent, key, spec }: Slot): string {
+export function defaultName({ primary, dependent, key, spec }: ManifestTarget): string {
   return safeName([primary.metadata.name, dependent, key].filter(Boolean).join('-'), spec.kind);
 }
 
 /** An object that the runtime named keeps its name, so that renaming a dependent replaces nothing. */
-function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefined, slot: Slot): string {
+function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefined, target: ManifestTarget): string {
   if (name) return name;
-  const { primary, dependent, key, existing, leftover } = slot;
+  const { primary, dependent, key, existing, leftover } = target;
   const prefix = generateName === undefined ? undefined : generatedPrefix(generateName);
   const fresh =
-    prefix === undefined ? defaultName(slot) : prefix + generatedSuffix(primary.metadata.uid, dependent, key);
+    prefix === undefined ? defaultName(target) : prefix + generatedSuffix(primary.metadata.uid, dependent, key);
   const names = existing
     .filter(({ metadata }) => metadata.namespace === namespace && metadata.name.startsWith(prefix ?? ''))
     .map(({ metadata }) => metadata.name);
@@ -73,20 +73,20 @@ function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefi
 }
 
 /** Adds to a desired object its type, name, owner, tracking labels and hash. */
-export function complete(desired: Fields, slot: Slot): Complete {
-  const { primary, dependent, key, spec, tracking } = slot;
+export function buildManifest(desired: Fields, target: ManifestTarget): Manifest {
+  const { primary, dependent, key, spec, ownership } = target;
   const given = (desired.metadata ?? {}) as DesiredMeta;
-  const namespace = namespaceFor(given, slot);
-  const name = nameFor(given, namespace, slot);
+  const namespace = namespaceFor(given, target);
+  const name = nameFor(given, namespace, target);
   const home = primary.metadata.namespace;
   const referenced = spec.onDelete !== 'retain' && (home === undefined || namespace === home);
   const owners = (given.ownerReferences ?? []).filter((x) => !x.controller && x.uid !== primary.metadata.uid);
-  if (referenced) owners.push(tracking.referenceTo(primary));
+  if (referenced) owners.push(ownership.referenceTo(primary));
   const notes: Record<string, string> = { ...given.annotations };
   for (const annotation of Object.values(annotations)) if (annotation in notes) delete notes[annotation];
   if (spec.many) notes[annotations.key] = key;
   if (!referenced) notes[annotations.owner] = binding(primary, { name, namespace });
-  const labels = { ...given.labels, ...tracking.labelsFor(primary, dependent) };
+  const labels = { ...given.labels, ...ownership.labelsFor(primary, dependent) };
   if (spec.selector && !matchesLabels(parseSelector(spec.selector), labels)) {
     throw new TerminalError(`desired() must set labels that match the dependent's selector, ${spec.selector}`);
   }

@@ -5,20 +5,20 @@ import { forEachConcurrently } from '../../kube/concurrency.js';
 import { describe } from '../../kube/kind.js';
 import { keyOf, versionOf, type AnyObject, type ObjectKey } from '../../kube/object.js';
 import type { FormerOwners } from '../../ownership/former-owners.js';
-import { shardPatch, trackingPatch } from '../../ownership/ownership-patches.js';
-import { annotations, controllerOf, labels, storedNames, type Tracking } from '../../ownership/ownership.js';
+import { shardPatch, ownershipPatch } from '../../ownership/ownership-patches.js';
+import { annotations, controllerOf, labels, storedNames, type Ownership } from '../../ownership/ownership.js';
 import { wakeBoth, type Wake } from '../../relations/wake.js';
 import { reachesEverywhere, type KubernetesSpec } from '../../topology/topology.js';
 import { announce } from '../announce.js';
-import { goneVersion, type Pass } from '../dependent-run.js';
+import { goneVersion, type DependentRun } from '../dependent-run.js';
 import { Fights } from './fights.js';
-import type { Slot } from './manifest.js';
+import type { ManifestTarget } from './manifest.js';
 
 /** What one Kubernetes dependent is made from. */
 export interface OwnedObjectsOptions {
   readonly name: string;
   readonly spec: KubernetesSpec;
-  readonly tracking: Tracking;
+  readonly ownership: Ownership;
   readonly cache: Cache;
   readonly primaries: Cache;
   readonly formerOwners: FormerOwners;
@@ -33,7 +33,7 @@ export class OwnedObjects {
   /** The dependent's name in the cluster, and then its former ones. */
   readonly names: readonly string[];
   readonly spec: KubernetesSpec;
-  readonly tracking: Tracking;
+  readonly ownership: Ownership;
   readonly cache: Cache;
   readonly primaries: Cache;
   readonly formerOwners: FormerOwners;
@@ -44,18 +44,18 @@ export class OwnedObjects {
   /** The primaries that wait for an object to be restored, by that object. */
   readonly #waiting = new TermIndex();
 
-  constructor({ name, spec, tracking, cache, primaries, formerOwners, wake }: OwnedObjectsOptions) {
+  constructor({ name, spec, ownership, cache, primaries, formerOwners, wake }: OwnedObjectsOptions) {
     this.name = name;
     this.names = storedNames({ name, formerly: spec.formerly });
     this.spec = spec;
-    this.tracking = tracking;
+    this.ownership = ownership;
     this.cache = cache;
     this.primaries = primaries;
     this.formerOwners = formerOwners;
     cache.onChange((change) => {
       const { key, after } = change;
-      const marked = !!after && tracking.isLabelled(after, this.names);
-      const owner = marked ? tracking.ownerOf(after) : undefined;
+      const marked = !!after && ownership.isLabelled(after, this.names);
+      const owner = marked ? ownership.ownerOf(after) : undefined;
       const owners = owner ? [owner.key] : [];
       const generated = marked && !controllerOf(after) && /[0-9a-f]{8}$/.test(key);
       this.#generated.set(key, generated && after.metadata.labels![labels.ownerUid] ? [key.slice(0, -8)] : []);
@@ -82,8 +82,8 @@ export class OwnedObjects {
   }
 
   /** The place of one key's object, which these objects hold now. */
-  slot(primary: AnyObject, key: string, existing: readonly AnyObject[]): Slot {
-    return { primary, dependent: this.names[0]!, key, spec: this.spec, tracking: this.tracking, existing };
+  target(primary: AnyObject, key: string, existing: readonly AnyObject[]): ManifestTarget {
+    return { primary, dependent: this.names[0]!, key, spec: this.spec, ownership: this.ownership, existing };
   }
 
   /** Identifies the creations of one object for one primary, which are a fight if someone keeps deleting it. */
@@ -97,13 +97,13 @@ export class OwnedObjects {
 
   cached(primary: AnyObject): AnyObject[] {
     this.cache.assertSynced(reachesEverywhere(this.spec) ? undefined : primary.metadata.namespace);
-    return this.cache.getAll(this.#index.keys(keyOf(primary.metadata))).filter((x) => this.tracking.owns(primary, x));
+    return this.cache.getAll(this.#index.keys(keyOf(primary.metadata))).filter((x) => this.ownership.owns(primary, x));
   }
 
   /** Asks the server, in all shards. */
-  async live({ primary, client }: Pass): Promise<AnyObject[]> {
+  async live({ primary, client }: DependentRun): Promise<AnyObject[]> {
     const home = reachesEverywhere(this.spec) ? undefined : primary.metadata.namespace;
-    const labelSelector = this.tracking.selectorFor(primary);
+    const labelSelector = this.ownership.selectorFor(primary);
     const found: AnyObject[] = [];
     await forEachConcurrently(home ? [home] : this.cache.namespaces, async (namespace) => {
       for (const object of (await client.list(this.spec.kind, { namespace, labelSelector }).catch(ignoreNotFound)) ??
@@ -111,12 +111,12 @@ export class OwnedObjects {
         found.push(object);
     });
     return found.filter(
-      (object) => this.tracking.isLabelled(object, this.names) && this.tracking.owns(primary, object),
+      (object) => this.ownership.isLabelled(object, this.names) && this.ownership.owns(primary, object),
     );
   }
 
   /** Reads an object again after a write to it was refused as stale, and corrects the cache if it is gone. */
-  async reread({ client }: Pass, { metadata }: Pick<AnyObject, 'metadata'>): Promise<AnyObject | undefined> {
+  async reread({ client }: DependentRun, { metadata }: Pick<AnyObject, 'metadata'>): Promise<AnyObject | undefined> {
     const live = await client.get(this.spec.kind, metadata);
     if (live?.metadata.uid !== metadata.uid) this.cache.observeDeletion(metadata, metadata.uid);
     return live;
@@ -127,46 +127,46 @@ export class OwnedObjects {
    * version whose ownership was checked, so an object that has just been orphaned or handed over is left alone.
    */
   async discard(
-    pass: Pass,
+    run: DependentRun,
     object: AnyObject,
     action: 'delete' | 'release',
     propagationPolicy?: 'Orphan',
   ): Promise<AnyObject | undefined> {
-    const { primary, client, plan } = pass;
+    const { primary, client, plan } = run;
     const { kind } = this.spec;
     const { uid } = object.metadata;
     plan?.push({ action, dependent: this.name, kind: kind.kind, object: keyOf(object.metadata), fields: [] });
     let current: AnyObject | undefined = object;
-    for (let attempt = 1; current?.metadata.uid === uid && this.tracking.owns(primary, current); attempt++) {
+    for (let attempt = 1; current?.metadata.uid === uid && this.ownership.owns(primary, current); attempt++) {
       try {
         let remains: AnyObject | undefined;
         const { metadata } = current;
         if (action === 'release')
-          await client.patch(kind, metadata, trackingPatch(current, undefined, primary.metadata.uid, this.tracking)!);
+          await client.patch(kind, metadata, ownershipPatch(current, undefined, primary.metadata.uid, this.ownership)!);
         else
           remains = await client.remove(kind, metadata, {
             resourceVersion: metadata.resourceVersion,
             propagationPolicy,
           });
         this.fights.forget(this.creationId(primary, object.metadata));
-        pass.saw(this.name, remains ? versionOf(remains) : goneVersion(uid));
+        run.saw(this.name, remains ? versionOf(remains) : goneVersion(uid));
         const [reason, verb] =
           action === 'delete' ? ['DependentDeleted', 'Deleted'] : ['DependentReleased', 'Released'];
-        announce(pass, { reason, message: `${verb} ${this.title(object)}` });
+        announce(run, { reason, message: `${verb} ${this.title(object)}` });
         return plan ? undefined : remains;
       } catch (error) {
         if (!isStale(error) || attempt === tries) throw error;
-        current = await this.reread(pass, object);
+        current = await this.reread(run, object);
       }
     }
     return undefined;
   }
 
   /** Relabels the primary's objects that are still in another shard, where this replica's cache cannot see them. */
-  async joinShard(pass: Pass): Promise<void> {
-    for (const object of this.cache.missing ? [] : await this.live(pass)) {
-      const patch = shardPatch(object, pass.primary, this.tracking);
-      if (patch) await pass.client.patch(this.spec.kind, object.metadata, patch).catch(ignoreNotFound);
+  async joinShard(run: DependentRun): Promise<void> {
+    for (const object of this.cache.missing ? [] : await this.live(run)) {
+      const patch = shardPatch(object, run.primary, this.ownership);
+      if (patch) await run.client.patch(this.spec.kind, object.metadata, patch).catch(ignoreNotFound);
     }
   }
 }

@@ -4,10 +4,10 @@ import { groupOf } from '../../kube/kind.js';
 import type { AnyObject } from '../../kube/object.js';
 import { matchesLabels, requirementsOf, type LabelSelector } from '../../kube/selector.js';
 import { fieldsOf, setAt, valueAt } from '../../ownership/field-set.js';
-import { annotations, type Tracking } from '../../ownership/ownership.js';
+import { annotations, type Ownership } from '../../ownership/ownership.js';
 import type { KubernetesSpec } from '../../topology/topology.js';
 import { dataIn } from './held-data.js';
-import type { Complete } from './manifest.js';
+import type { Manifest } from './manifest.js';
 import type { OnlyAsNew } from './update/update-planner.js';
 
 /** The fields that cannot change, for a message. */
@@ -49,7 +49,7 @@ export function assertRecreatable(spec: KubernetesSpec, title: string, plan: Onl
 export type FateOfPods = 'adopted' | 'stoppedFirst' | 'collected';
 
 /** What would become of an object's Pods if a manifest took its place. */
-export function fateOfPods(object: AnyObject, manifest: Complete): FateOfPods {
+export function fateOfPods(object: AnyObject, manifest: Manifest): FateOfPods {
   if (groupOf(object) !== 'apps' || object.kind !== 'StatefulSet') return 'collected';
   const labels = valueAt(object, ['f:spec', 'f:template', 'f:metadata', 'f:labels']) as Record<string, string>;
   // In the middle of a rollout some Pods have an older template's labels, and only the selector's are certain.
@@ -61,7 +61,7 @@ export function fateOfPods(object: AnyObject, manifest: Complete): FateOfPods {
 }
 
 /** The replicas that someone else has scaled an object to, if the manifest leaves them open. A successor gets them too. */
-export function scaleOf(live: AnyObject, manifest: Complete, { managers }: Tracking): number | undefined {
+export function scaleOf(live: AnyObject, manifest: Manifest, { managers }: Ownership): number | undefined {
   const steps = ['f:spec', 'f:replicas'];
   const others = live.metadata.managedFields?.filter(({ manager = '' }) => !managers.includes(manager)) ?? [];
   const scaled = valueAt(manifest, steps) === undefined && setAt(fieldsOf(others), steps);
@@ -69,7 +69,7 @@ export function scaleOf(live: AnyObject, manifest: Complete, { managers }: Track
 }
 
 /** Throws if replicas that `desired()` does not know could be lost for good. Only memory holds them during a recreation. */
-export function assertScaleIsSafe(title: string, manifest: Complete, fate: FateOfPods): void {
+export function assertScaleIsSafe(title: string, manifest: Manifest, fate: FateOfPods): void {
   const whenScaled = valueAt(manifest, ['f:spec', 'f:persistentVolumeClaimRetentionPolicy', 'f:whenScaled']);
   if (fate === 'collected' || (fate === 'adopted' && whenScaled !== 'Delete')) return;
   const risk = fate === 'adopted' ? 'a crash could scale it down and delete claims' : 'it has to be scaled down first';

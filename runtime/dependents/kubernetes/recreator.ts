@@ -1,10 +1,10 @@
 import { plannedChange } from '../../effects/planned-change.js';
 import { keyOf, versionOf, type AnyObject } from '../../kube/object.js';
 import { announce } from '../announce.js';
-import type { Pass, PlannedChange } from '../dependent-run.js';
+import type { DependentRun, PlannedChange } from '../dependent-run.js';
 import type { HandedOver } from './hand-over.js';
-import type { LossGuard } from './loss-detector.js';
-import type { Complete } from './manifest.js';
+import type { LossDetector } from './loss-detector.js';
+import type { Manifest } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import {
   assertRecreatable,
@@ -21,7 +21,7 @@ import type { OnlyAsNew } from './update/update-planner.js';
 export interface Replacement {
   /** As the server has it. */
   readonly live: AnyObject;
-  readonly manifest: Complete;
+  readonly manifest: Manifest;
   readonly handedOver: readonly HandedOver[];
   readonly plan: OnlyAsNew;
 }
@@ -41,13 +41,13 @@ const kept = { adopted: 'Pods and claims', stoppedFirst: 'claims', collected: un
  */
 export class Recreator {
   readonly #objects: OwnedObjects;
-  readonly #guard: LossGuard | undefined;
+  readonly #lossDetector: LossDetector | undefined;
   /** By their primary's uid, and then by namespace and name. */
   readonly #predecessors = new Map<string, Map<string, Predecessor>>();
 
-  constructor(objects: OwnedObjects, guard: LossGuard | undefined) {
+  constructor(objects: OwnedObjects, lossDetector: LossDetector | undefined) {
     this.#objects = objects;
-    this.#guard = guard;
+    this.#lossDetector = lossDetector;
     objects.primaries.onChange(({ before, after }) => {
       if (before && before.metadata.uid !== after?.metadata.uid) this.#predecessors.delete(before.metadata.uid);
     });
@@ -59,7 +59,7 @@ export class Recreator {
   }
 
   /** Forgets the predecessors whose namespace and name pass a test. */
-  forget({ primary, plan }: Pass, test: (id: string) => boolean): void {
+  forget({ primary, plan }: DependentRun, test: (id: string) => boolean): void {
     const all = plan ? undefined : this.#predecessors.get(primary.metadata.uid);
     for (const id of all?.keys() ?? []) if (test(id)) all!.delete(id);
     if (all?.size === 0) this.#predecessors.delete(primary.metadata.uid);
@@ -67,39 +67,39 @@ export class Recreator {
 
   /** Throws unless the object may be replaced, and otherwise describes that for `plan`. */
   check({ live, manifest, handedOver, plan }: Replacement): PlannedChange {
-    const { spec, name, tracking } = this.#objects;
+    const { spec, name, ownership } = this.#objects;
     const fate = fateOfPods(live, manifest);
     assertRecreatable(spec, this.#objects.title(live), plan);
     const isHandedOver = handedOver.some(({ steps }) => steps.join() === 'f:spec,f:replicas');
-    if (isHandedOver || scaleOf(live, manifest, tracking) !== undefined)
+    if (isHandedOver || scaleOf(live, manifest, ownership) !== undefined)
       assertScaleIsSafe(this.#objects.title(live), manifest, fate);
     const successor = { ...live, ...manifest, ...plan.asCreated, status: live.status, metadata: live.metadata };
     return { ...plannedChange('recreate', name, [live, successor], fate === 'adopted'), keeps: kept[fate] };
   }
 
   /** Deletes the object. `ours` is its latest version, which has our marks. Returns why its name is not free yet. */
-  async remove(pass: Pass, { live, manifest, plan }: Replacement, ours: AnyObject): Promise<string | undefined> {
-    const { spec, name, tracking } = this.#objects;
+  async remove(run: DependentRun, { live, manifest, plan }: Replacement, ours: AnyObject): Promise<string | undefined> {
+    const { spec, name, ownership } = this.#objects;
     const title = this.#objects.title(live);
     const fate = fateOfPods(live, manifest);
     const stop = fate === 'stoppedFirst' && stopPodsPatch(ours);
     if (stop) {
-      ours = await pass.client.patch(spec.kind, ours.metadata, stop);
-      pass.saw(name, versionOf(ours));
-      announce(pass, { reason: 'DependentRecreated', message: `Stopping the Pods of ${title}, to replace it` });
+      ours = await run.client.patch(spec.kind, ours.metadata, stop);
+      run.saw(name, versionOf(ours));
+      announce(run, { reason: 'DependentRecreated', message: `Stopping the Pods of ${title}, to replace it` });
     }
     if (fate === 'stoppedFirst' && hasPods(ours)) return 'its Pods are being stopped, to replace it';
-    await this.#guard?.keepOnly(pass, (_, recorded) => recorded !== live.metadata.uid);
+    await this.#lossDetector?.keepOnly(run, (_, recorded) => recorded !== live.metadata.uid);
     const cause = plan.paths.length > 0 ? `${fixedFields(plan)} cannot change` : 'it cannot be updated';
     const message = `Replacing ${title}, since ${cause}${kept[fate] ? `. Its ${kept[fate]} stay` : ''}`;
-    announce(pass, { reason: 'DependentRecreated', message });
-    const { uid } = pass.primary.metadata;
+    announce(run, { reason: 'DependentRecreated', message });
+    const { uid } = run.primary.metadata;
     const all = this.#predecessors.get(uid) ?? new Map<string, Predecessor>();
     this.#predecessors.set(
       uid,
-      all.set(keyOf(live.metadata), { object: live, scale: scaleOf(live, manifest, tracking) }),
+      all.set(keyOf(live.metadata), { object: live, scale: scaleOf(live, manifest, ownership) }),
     );
-    const remains = await this.#objects.discard(pass, ours, 'delete', fate === 'collected' ? undefined : 'Orphan');
+    const remains = await this.#objects.discard(run, ours, 'delete', fate === 'collected' ? undefined : 'Orphan');
     return remains && 'it is being deleted, to be made again';
   }
 }

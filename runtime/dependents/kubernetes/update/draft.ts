@@ -4,21 +4,21 @@ import type { Fields } from '../../../kube/json.js';
 import type { AnyObject } from '../../../kube/object.js';
 import { originsIn, type Origin } from '../../../ownership/field-managers.js';
 import { fieldsOf, setAt, valueAt, type Entry } from '../../../ownership/field-set.js';
-import type { Tracking } from '../../../ownership/ownership.js';
-import type { Complete } from '../manifest.js';
+import type { Ownership } from '../../../ownership/ownership.js';
+import type { Manifest } from '../manifest.js';
 import { findCollisions } from './collisions.js';
 import type { DryRuns } from './dry-runs.js';
 import { contentOf, jsonPatch, leavesOf, surplusOf, without, type Surplus } from './surplus.js';
 
 /** An object that is to be brought in line with a manifest. */
 export interface UpdateRequest {
-  readonly manifest: Complete;
+  readonly manifest: Manifest;
   /** The object as the reconcile knows it. */
   readonly current: AnyObject;
   /** The same as the server has it, with all of its `managedFields`. */
   readonly live: () => Promise<AnyObject>;
   readonly dryRuns: DryRuns;
-  readonly tracking: Tracking;
+  readonly ownership: Ownership;
   /** The places that belong to others, whoever owns them now. */
   readonly handedOver: readonly (readonly string[])[];
 }
@@ -48,14 +48,14 @@ export class Draft {
 
   /** `more` are further entries that tell how the object's lists and maps are merged. */
   constructor(request: UpdateRequest, content: Fields, entries: readonly Entry[], more: readonly Entry[] = []) {
-    const { manifest, current, tracking, handedOver } = request;
+    const { manifest, current, ownership, handedOver } = request;
     const shape = fieldsOf([...entries, ...(current.metadata.managedFields ?? []), ...more]);
     const isOurConcern = ({ steps }: Surplus): boolean =>
       !handedOver.some((x) => x.every((step, i) => step === steps[i]));
     this.request = request;
     this.entries = entries;
     this.#content = content;
-    this.originOf = originsIn(entries, current, tracking);
+    this.originOf = originsIn(entries, current, ownership);
     this.surplus = surplusOf(content, contentOf(manifest), shape).filter(isOurConcern);
     this.leaves = this.surplus.flatMap((part) => leavesOf(part, setAt(shape, part.steps))).filter(isOurConcern);
   }

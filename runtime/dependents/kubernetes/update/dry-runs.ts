@@ -1,11 +1,11 @@
-import type { ApiClient, Manifest } from '../../../client/api-client.js';
+import type { ApiClient, ObjectBody } from '../../../client/api-client.js';
 import type { PatchOperation } from '../../../client/client.js';
 import { ApiError, hasCode, isStale } from '../../../client/errors.js';
 import { messageOf } from '../../../kube/errors.js';
 import { digest, field, type Fields } from '../../../kube/json.js';
 import type { AnyKind } from '../../../kube/kind.js';
 import type { AnyObject } from '../../../kube/object.js';
-import type { Complete } from '../manifest.js';
+import type { Manifest } from '../manifest.js';
 import { exceedsQuota, fitsInPlaceOf } from './quota.js';
 import { contentOf } from './surplus.js';
 
@@ -29,7 +29,7 @@ export function isAllocated(keys: readonly (string | number)[]): boolean {
 }
 
 /** A Service without the fixed ports and addresses that its stored namesake holds, and so keeps a new one from having. */
-function withoutHeld(manifest: Complete, stored: AnyObject): Complete {
+function withoutHeld(manifest: Manifest, stored: AnyObject): Manifest {
   if (stored.apiVersion !== 'v1' || stored.kind !== 'Service') return manifest;
   const held = new Set<unknown>();
   JSON.stringify(stored.spec, (key, value: unknown) => {
@@ -52,12 +52,12 @@ function withoutHeld(manifest: Complete, stored: AnyObject): Complete {
 export class DryRuns {
   readonly #client: ApiClient;
   readonly #kind: AnyKind;
-  readonly #manifest: Complete;
+  readonly #manifest: Manifest;
   readonly #stored: AnyObject;
   #applied: Promise<AnyObject | ApiError> | undefined;
   #fresh: Promise<AnyObject | ApiError> | undefined;
 
-  constructor(client: ApiClient, kind: AnyKind, manifest: Complete, stored: AnyObject) {
+  constructor(client: ApiClient, kind: AnyKind, manifest: Manifest, stored: AnyObject) {
     this.#client = client.with({ dryRun: true, onWrite: undefined });
     this.#kind = kind;
     this.#manifest = manifest;
@@ -109,7 +109,7 @@ export class DryRuns {
       : { state: 'blocked', error };
   }
 
-  #create(object: Manifest): Promise<ApiError | undefined> {
+  #create(object: ObjectBody): Promise<ApiError | undefined> {
     return this.#client.create(this.#kind, object).then(
       () => undefined,
       (error: unknown) => (error instanceof ApiError && error.reason === 'AlreadyExists' ? undefined : refusal(error)),
@@ -118,8 +118,8 @@ export class DryRuns {
 }
 
 /** A copy of a stored object that can be offered as a new one: without what it holds, or what was made from its uid. */
-function withoutGenerated(copy: Fields, stored: AnyObject): Manifest {
-  const manifest = withoutHeld(copy as Complete, stored);
+function withoutGenerated(copy: Fields, stored: AnyObject): ObjectBody {
+  const manifest = withoutHeld(copy as Manifest, stored);
   return stored.kind === 'Job'
     ? { ...manifest, spec: { ...(manifest.spec as Fields), manualSelector: true } }
     : manifest;

@@ -5,9 +5,9 @@ import { versionOf, type AnyObject } from '../../../kube/object.js';
 import { appliedFields } from '../../../ownership/field-managers.js';
 import { fieldsOf, valueAt } from '../../../ownership/field-set.js';
 import { annotations } from '../../../ownership/ownership.js';
-import type { Pass } from '../../dependent-run.js';
+import type { DependentRun } from '../../dependent-run.js';
 import { withPresentValues, type HandedOver } from '../hand-over.js';
-import type { Complete } from '../manifest.js';
+import type { Manifest } from '../manifest.js';
 import type { OwnedObjects } from '../owned-objects.js';
 import { DryRuns } from './dry-runs.js';
 import { contentOf, merged, surplusOf, without } from './surplus.js';
@@ -25,26 +25,26 @@ function differOnlyInStatus({ metadata: a }: AnyObject, { metadata: b }: AnyObje
 /** One update of one object. Each write is tied to the version that it was worked out for. */
 export class ObjectUpdate {
   dryRuns: DryRuns;
-  readonly #pass: Pass;
+  readonly #run: DependentRun;
   readonly #objects: OwnedObjects;
-  #manifest: Complete;
+  #manifest: Manifest;
   readonly #current: AnyObject;
   readonly #handedOver: readonly HandedOver[];
   #live: Promise<AnyObject> | undefined;
 
   constructor(
-    pass: Pass,
+    run: DependentRun,
     objects: OwnedObjects,
-    manifest: Complete,
+    manifest: Manifest,
     current: AnyObject,
     handedOver: readonly HandedOver[],
   ) {
-    this.#pass = pass;
+    this.#run = run;
     this.#objects = objects;
-    this.#manifest = withPresentValues(manifest, handedOver, current, appliedFields(current, objects.tracking));
+    this.#manifest = withPresentValues(manifest, handedOver, current, appliedFields(current, objects.ownership));
     this.#current = current;
     this.#handedOver = handedOver;
-    this.dryRuns = new DryRuns(pass.client, objects.spec.kind, this.#manifest, current);
+    this.dryRuns = new DryRuns(run.client, objects.spec.kind, this.#manifest, current);
   }
 
   /** The object as the server has it, with every manager's fields. It throws if that is not the one we know. */
@@ -68,7 +68,7 @@ export class ObjectUpdate {
     // The server leaves out an empty value, which has to stay ours.
     const asCreated = merged(desired, asked, shape) as Fields;
     const manifest = { ...this.#manifest, ...asCreated, metadata: this.#manifest.metadata };
-    const dryRuns = new DryRuns(this.#pass.client, this.#objects.spec.kind, manifest, this.#current);
+    const dryRuns = new DryRuns(this.#run.client, this.#objects.spec.kind, manifest, this.#current);
     if (!plan.refusal || (await dryRuns.applied()) instanceof ApiError) return { ...plan, asCreated };
     [this.#manifest, this.dryRuns] = [manifest, dryRuns];
     return this.#plan();
@@ -80,13 +80,13 @@ export class ObjectUpdate {
       current: this.#current,
       live: () => this.live(),
       dryRuns: this.dryRuns,
-      tracking: this.#objects.tracking,
+      ownership: this.#objects.ownership,
       handedOver: this.#handedOver.map(({ steps }) => steps),
     });
   }
 
   async carryOut({ patch }: InPlace): Promise<AnyObject> {
-    const { client } = this.#pass;
+    const { client } = this.#run;
     const { kind } = this.#objects.spec;
     const { metadata } = this.#manifest;
     let object = this.#live ? await this.#live : this.#current;
@@ -117,7 +117,7 @@ export class ObjectUpdate {
     for (let attempt = 1; ; attempt++) {
       try {
         const written = await write(object.metadata);
-        this.#pass.saw(this.#objects.name, versionOf(written));
+        this.#run.saw(this.#objects.name, versionOf(written));
         return written;
       } catch (error) {
         if (!hasCode(error, 409) || attempt === tries || object.metadata.generation === undefined) throw error;
@@ -127,7 +127,7 @@ export class ObjectUpdate {
   }
 
   async #reread(known: AnyObject): Promise<AnyObject> {
-    const live = await this.#objects.reread(this.#pass, known);
+    const live = await this.#objects.reread(this.#run, known);
     if (live && differOnlyInStatus(known, live)) return live;
     throw new StaleViewError(`${this.#objects.title(known)} keeps changing`);
   }

@@ -1,6 +1,6 @@
 import { field, isFields } from '../../../kube/json.js';
 import { valueAt } from '../../../ownership/field-set.js';
-import type { Complete } from '../manifest.js';
+import type { Manifest } from '../manifest.js';
 import type { Surplus } from './surplus.js';
 
 const handlers = ['exec', 'httpGet', 'tcpSocket', 'grpc', 'sleep'];
@@ -9,7 +9,7 @@ const handlers = ['exec', 'httpGet', 'tcpSocket', 'grpc', 'sleep'];
  * Whether a part of a StatefulSet's Pod template cannot stand beside what is desired. For any other workload the server
  * says so. Older ones, such as 1.31, accept a StatefulSet with such a template, and refuse only its Pods.
  */
-export function collidesInTemplate(manifest: Complete, { keys, steps, value }: Surplus): boolean {
+export function collidesInTemplate(manifest: Manifest, { keys, steps, value }: Surplus): boolean {
   if (manifest.apiVersion !== 'apps/v1' || manifest.kind !== 'StatefulSet' || keys[1] !== 'template') return false;
   const key = keys.at(-1);
   const desired = valueAt(manifest, steps.slice(0, -1));

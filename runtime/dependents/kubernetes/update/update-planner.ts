@@ -61,9 +61,9 @@ async function draftOfRefused(request: UpdateRequest, refusal: ApiError): Promis
 
 /** The `managedFields` that an object has to be given, and the parts that it keeps, if it is being taken over. */
 async function takeOver(draft: Draft): Promise<{ entries?: Entry[] | undefined; inherited: Surplus[] }> {
-  const { current, manifest, tracking, dryRuns } = draft.request;
-  const first = isFirstApply(current, tracking);
-  if (!first && !hasFormerManager(current, tracking)) return { inherited: [] };
+  const { current, manifest, ownership, dryRuns } = draft.request;
+  const first = isFirstApply(current, ownership);
+  if (!first && !hasFormerManager(current, ownership)) return { inherited: [] };
   const [live, answer] = await Promise.all([draft.request.live(), first ? dryRuns.fresh() : undefined]);
   const fresh = answer && !(answer instanceof ApiError) ? contentOf(answer) : undefined;
   const made = first ? { desired: contentOf(manifest), fresh } : undefined;
@@ -71,7 +71,7 @@ async function takeOver(draft: Draft): Promise<{ entries?: Entry[] | undefined; 
   const inherited = (fresh ? draft.surplus : [])
     .filter((part) => part.keys[0] !== 'metadata' && !isAllocated(part.keys) && !draft.removed.includes(part))
     .filter((part) => draft.originOf(part) === 'foreign' && !isAlike(part.value, valueAt(fresh, part.steps)));
-  return { entries: entriesAfterTakeOver(live, draft.entries, tracking, made), inherited };
+  return { entries: entriesAfterTakeOver(live, draft.entries, ownership, made), inherited };
 }
 
 /** The changed fields behind a refusal, which may name no more than `spec`. */
