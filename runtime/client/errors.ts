@@ -13,13 +13,6 @@ export interface StatusCause {
   field?: string;
 }
 
-/** The server lists every rule of a role that it will not let us grant, and not what to do about it. */
-function advised(message: string): string {
-  const verb = /^(cluster)?rolebindings\./.test(message) ? '"bind" on the role' : '"escalate" on such roles';
-  const advice = `it grants rights that the operator lacks. Add ${verb} under permissions in operator.yaml`;
-  return message.replace(/user ".*permissions not currently held:[^]*/, advice);
-}
-
 /** The API server refused a request. */
 export class ApiError extends Error {
   override readonly name: string = 'ApiError';
@@ -32,7 +25,7 @@ export class ApiError extends Error {
   readonly retryAfter: number;
 
   constructor(action: string, status: Status) {
-    super(`Cannot ${action}: ${advised(status.message ?? 'no reason given')} (${status.code})`);
+    super(`Cannot ${action}: ${status.message ?? 'no reason given'} (${status.code})`);
     this.code = status.code ?? 500;
     this.reason = status.reason ?? 'Unknown';
     this.causes = status.details?.causes ?? [];

@@ -14,7 +14,10 @@ function parse(text: string | Buffer): unknown {
   }
 }
 
-function refusal(request: Request, response: IncomingMessage, text: string): ApiError {
+/** Rewrites the message of a refusal, where the caller knows what its user can do about it. */
+export type Advise = (message: string) => string;
+
+function refusal(request: Request, response: IncomingMessage, text: string, advise: Advise | undefined): ApiError {
   let status: Status = { message: text.trim().slice(0, 200) || response.statusMessage };
   try {
     const body = parse(text);
@@ -27,7 +30,7 @@ function refusal(request: Request, response: IncomingMessage, text: string): Api
   return new ApiError(request.action, {
     code: response.statusCode,
     reason,
-    message,
+    message: message && advise ? advise(message) : message,
     details: { causes: details?.causes, retryAfterSeconds },
   });
 }
@@ -58,6 +61,7 @@ function wholeText(): Pick<ListSplitter, 'write' | 'end'> {
 export function readResponse(
   request: Request,
   response: IncomingMessage,
+  advise: Advise | undefined,
   done: (body?: unknown) => void,
   fail: (error: Error) => void,
 ): void {
@@ -80,7 +84,7 @@ export function readResponse(
   });
   response.on('end', () => {
     try {
-      if (refused) throw refusal(request, response, body.end());
+      if (refused) throw refusal(request, response, body.end(), advise);
       done(parse(body.end()));
     } catch (error) {
       fail(error as Error);

@@ -9,7 +9,7 @@ import type { Metrics } from '../telemetry/metrics.js';
 import { Credentials, type Identity } from './credentials.js';
 import { ApiError, ConnectionError } from './errors.js';
 import type { Request } from './request.js';
-import { readResponse } from './response.js';
+import { readResponse, type Advise } from './response.js';
 
 /** How a transport reports, and how long it waits. */
 export interface TransportOptions {
@@ -17,6 +17,7 @@ export interface TransportOptions {
   readonly metrics?: Metrics | undefined;
   readonly userAgent?: string | undefined;
   readonly requestTimeout?: number | undefined;
+  readonly advise?: Advise | undefined;
 }
 
 const tries = 5;
@@ -112,7 +113,7 @@ export class Transport {
         metrics?.requested(this.#host, method, response.statusCode, performance.now() - started);
         const { warning } = response.headers;
         if (warning) this.#warn(request.redact?.warning(warning) ?? warning);
-        readResponse(request, response, (body) => finish() && resolve(body), fail);
+        readResponse(request, response, this.#options.advise, (body) => finish() && resolve(body), fail);
         if (request.items) response.on('data', () => this.#open.has(outgoing) && deadline.refresh());
       });
       outgoing.end(request.body);

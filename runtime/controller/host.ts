@@ -1,6 +1,4 @@
 import type { KubeConfig } from '@kubernetes/client-node';
-import type { AnyModel } from '../authoring/definition.js';
-import type { ReconcilerOptions } from '../authoring/reconciler.js';
 import type { Caches } from '../cache/caches.js';
 import type { ApiClient } from '../client/api-client.js';
 import type { EventRecorder } from '../effects/event-recorder.js';
@@ -8,14 +6,7 @@ import type { History, ReconcileNote } from '../inspect/history.js';
 import type { Named } from '../ownership/ownership.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
-
-/** Settings that replace those of every reconciler class. */
-export interface Overrides extends Pick<ReconcilerOptions<AnyModel>, 'concurrency' | 'retry' | 'rateLimit' | 'resync'> {
-  /** Replaces their `timeout`. */
-  readonly reconcileTimeout?: number;
-  /** How long after its creation a restored primary waits for its state and values made once. The default is 20 s. */
-  readonly restoreWait?: number;
-}
+import type { Overrides } from './overrides.js';
 
 /** What the operator provides to its controllers, from one `start()` to the next `stop()`. */
 export interface Host {

@@ -3,7 +3,7 @@ import { badNumber } from '../authoring/numbers.js';
 import type { ReconcilerOptions } from '../authoring/reconciler.js';
 import type { Backoff } from '../kube/time.js';
 import type { RateLimit } from '../queue/work-queue.js';
-import type { Overrides } from './host.js';
+import type { Overrides } from './overrides.js';
 
 /** A controller's settings, with every default filled in. */
 export interface Settings {

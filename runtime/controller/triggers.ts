@@ -2,10 +2,10 @@ import type { Change } from '../cache/cache.js';
 import { goneVersion } from '../dependents/dependent-run.js';
 import { noteLimit, type TriggerNote } from '../inspect/history.js';
 import { changedWithoutEdit } from '../kube/content.js';
-import { diffObjects } from '../kube/diff.js';
 import { jsonEqual } from '../kube/json.js';
 import { describe } from '../kube/kind.js';
 import { versionOf, type AnyObject } from '../kube/object.js';
+import { diffObjects } from '../ownership/object-diff.js';
 
 /** The annotation that stops a primary's reconciles, though not its cleanup. */
 const pauseAnnotation = 'crdsmith/paused';

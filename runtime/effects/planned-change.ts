@@ -1,6 +1,6 @@
 import type { PlannedChange } from '../dependents/dependent-run.js';
-import { diffObjects } from '../kube/diff.js';
 import { keyOf, type AnyObject } from '../kube/object.js';
+import { diffObjects } from '../ownership/object-diff.js';
 
 const podTemplate = /^spec\.template\b/;
 const rollingKinds = ['Deployment', 'StatefulSet', 'DaemonSet'];

@@ -1,10 +1,11 @@
 import type { FieldChange } from '../kube/diff.js';
+import { hiddenValue } from '../ownership/object-diff.js';
 import type { PrimaryPlan } from './plan.js';
 
 const signs = { create: '+', update: '~', recreate: '±', delete: '-', release: '○' };
 
 function valueText(value: unknown): string {
-  const text = value === undefined ? '(none)' : value === '(hidden)' ? value : JSON.stringify(value);
+  const text = value === undefined ? '(none)' : value === hiddenValue ? value : JSON.stringify(value);
   return text.length > 200 ? `${text.slice(0, 200)}...` : text;
 }
 

@@ -1,6 +1,4 @@
 import { field, isFields, jsonEqual } from './json.js';
-import { isSecret } from './kind.js';
-import type { AnyObject } from './object.js';
 
 /** One field that differs. A side is missing where the field is. */
 export interface FieldChange {
@@ -37,22 +35,4 @@ export function diffValues(before: unknown, after: unknown, path = ''): FieldCha
     return [{ path, before, after }];
   }
   return [...keys].flatMap((key) => diffValues(field(before, key), field(after, key), childPath(path, key)));
-}
-
-const bookkeeping =
-  /^metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|annotations\["crdsmith\/hash"\])/;
-const secretValues =
-  /^(data|stringData|metadata\.annotations\["kubectl\.kubernetes\.io\/last-applied-configuration"\])/;
-
-/** Lists how an object changed, without the server's bookkeeping and with the values of a Secret masked. */
-export function diffObjects(before: AnyObject | undefined, after: AnyObject | undefined): FieldChange[] {
-  const sample = after ?? before;
-  const mask = (value: unknown): unknown => (value === undefined ? undefined : '(hidden)');
-  return diffValues(before, after)
-    .filter(({ path }) => !bookkeeping.test(path))
-    .map((change) =>
-      sample && isSecret(sample) && secretValues.test(change.path)
-        ? { path: change.path, before: mask(change.before), after: mask(change.after) }
-        : change,
-    );
 }

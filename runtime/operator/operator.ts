@@ -4,9 +4,10 @@ import type { Namespaces } from '../cluster/namespaces.js';
 import { messageOf } from '../kube/errors.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
 import { close, serve } from './endpoints.js';
+import type { Health } from './health.js';
 import type { OperatorOptions } from './options.js';
 import { routesByAddress } from './routes.js';
-import { Session, type Health, type SessionHooks } from './running-operator.js';
+import { Session, type SessionHooks } from './running-operator.js';
 
 /** One `start()`, and what it has opened so far. */
 interface Run {

@@ -2,7 +2,7 @@ import { badNumber } from '../authoring/numbers.js';
 import type { Transform } from '../cache/normalizer.js';
 import type { ClusterOptions } from '../client/kubeconfig.js';
 import type { Namespaces } from '../cluster/namespaces.js';
-import type { Overrides } from '../controller/host.js';
+import type { Overrides } from '../controller/overrides.js';
 import type { LogFormat, Logger, LogLevel } from '../telemetry/log.js';
 
 /** The Lease and its timings, in milliseconds. The defaults are client-go's. */

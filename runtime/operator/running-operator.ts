@@ -23,18 +23,10 @@ import { Metrics } from '../telemetry/metrics.js';
 import { leasePermissions, needsOf, operatorPermissions } from '../topology/permissions.js';
 import { LeaderElection } from './election/leader-election.js';
 import { leaseNames } from './election/lease-names.js';
+import type { Health } from './health.js';
 import { checkTimes, type OperatorOptions } from './options.js';
 import { missingKinds, missingPermissions } from './preflight.js';
-
-/** How an operator is doing. */
-export interface Health {
-  /** Whether every cache is filled and every watch is running. A standby can be ready. */
-  readonly ready: boolean;
-  /** Whether this replica reconciles. */
-  readonly leading: boolean;
-  /** Why it is not ready. */
-  readonly problems: readonly string[];
-}
+import { withRbacAdvice } from './rbac-advice.js';
 
 /** What only crdsmith's own commands and test kit ask of a session. */
 export interface SessionHooks {
@@ -85,6 +77,7 @@ export class Session {
       metrics: this.metrics,
       userAgent,
       requestTimeout,
+      advise: withRbacAdvice,
     }));
     const managers = new Set(
       definition.controllers.flatMap(({ topology }) => new Ownership(definition, topology).managers),

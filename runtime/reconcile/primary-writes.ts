@@ -1,11 +1,11 @@
 import type { ApiClient } from '../client/api-client.js';
 import { hasCode, isStale } from '../client/errors.js';
 import { KubernetesNode } from '../dependents/kubernetes/kubernetes-node.js';
-import { diffObjects } from '../kube/diff.js';
 import { canonical } from '../kube/json.js';
 import type { AnyKind } from '../kube/kind.js';
 import { keyOf, versionOf, type AnyObject } from '../kube/object.js';
 import { setFinalizer } from '../ownership/finalizers.js';
+import { diffObjects } from '../ownership/object-diff.js';
 import type { ReconcileRun } from './reconcile-run.js';
 import { jsonPatchOf, mergePatchOf, storesNull, type StatusChange } from './status/status-patch.js';
 import { statusUpdate, type Report } from './status/status-update.js';
