@@ -10,7 +10,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { findBinaries } from '../../testkit/cluster/binaries.js';
 
 /** Serves an envtest index and archive on loopback, and points the kit at them and at an empty cache. */
-async function mirror(corrupt = false): Promise<{ folder: string; requests: string[] }> {
+async function mirror(corrupt = false): Promise<{ folder: string; requests: string[]; printed: string[] }> {
   const folder = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
   mkdirSync(join(folder, 'controller-tools/envtest'), { recursive: true });
   for (const name of ['etcd', 'kube-apiserver', 'kubectl'])
@@ -36,25 +36,32 @@ async function mirror(corrupt = false): Promise<{ folder: string; requests: stri
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const env = { CRDSMITH_ENVTEST_INDEX: `${origin}/index`, XDG_CACHE_HOME: folder, PATH: '', KUBEBUILDER_ASSETS: '' };
+  const env = {
+    CRDSMITH_ENVTEST_INDEX: `${origin}/index`,
+    XDG_CACHE_HOME: folder,
+    PATH: '',
+    KUBEBUILDER_ASSETS: '',
+    CRDSMITH_KUBERNETES_SOURCE: '',
+  };
+  const printed: string[] = [];
+  vi.spyOn(console, 'error').mockImplementation((line: string) => void printed.push(line));
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   onTestFinished(() => {
-    vi.unstubAllEnvs();
+    vi.unstubAllEnvs().restoreAllMocks();
     server.close();
     rmSync(folder, { recursive: true });
   });
-  return { folder, requests };
+  return { folder, requests, printed };
 }
 
 test("without micromamba the newest archive of the version's minor is downloaded, once", async () => {
   const { requests } = await mirror();
   const binaries = await findBinaries('1.34.3');
-  expect([
-    readFileSync(binaries.apiServer, 'utf8'),
-    statSync(binaries.etcd).mode & 0o100,
-    binaries.controllerManager,
-  ]).toEqual(['kube-apiserver', 0o100, undefined]);
-  expect([await findBinaries('1.34.3'), requests]).toEqual([binaries, ['/index', '/v1.34.10']]);
+  expect(readFileSync(binaries.apiServer, 'utf8')).toBe('kube-apiserver');
+  expect(statSync(binaries.etcd).mode & 0o100).toBe(0o100);
+  expect(binaries.controllerManager).toBeUndefined();
+  expect(await findBinaries('1.34.3')).toEqual(binaries);
+  expect(requests).toEqual(['/index', '/v1.34.10']);
   await expect(findBinaries('1.20')).rejects.toThrow('lists no archive of Kubernetes 1.20');
 });
 
@@ -65,9 +72,53 @@ test('an archive with another hash installs nothing', async () => {
 });
 
 test('KUBEBUILDER_ASSETS comes first', async () => {
-  const { folder, requests } = await mirror();
+  const { folder, requests, printed } = await mirror();
   vi.stubEnv('KUBEBUILDER_ASSETS', join(folder, 'controller-tools/envtest'));
-  expect([(await findBinaries()).etcd, requests]).toEqual([join(folder, 'controller-tools/envtest/etcd'), []]);
+  vi.stubEnv('CRDSMITH_KUBERNETES_SOURCE', 'conda-forge');
+  expect((await findBinaries()).etcd).toBe(join(folder, 'controller-tools/envtest/etcd'));
+  expect(requests).toEqual([]);
+  expect(printed).toEqual([expect.stringMatching(/no garbage collector.*KUBEBUILDER_ASSETS/)]);
   vi.stubEnv('KUBEBUILDER_ASSETS', folder);
   await expect(findBinaries()).rejects.toThrow('has no etcd');
+});
+
+/** Leaves in the cache what an installation from conda-forge would. */
+function installFromCondaForge(cache: string): string {
+  const bin = join(cache, 'crdsmith/conda-1.34.3/bin');
+  mkdirSync(bin, { recursive: true });
+  for (const name of ['etcd', 'kube-apiserver', 'kube-controller-manager']) writeFileSync(join(bin, name), name);
+  return bin;
+}
+
+test('falling back to the envtest archive warns of the missing garbage collector each time', async () => {
+  const { printed } = await mirror();
+  await findBinaries('1.34.3');
+  await findBinaries('1.34.3');
+  const warning: unknown = expect.stringMatching(/no garbage collector.*envtest archive.*micromamba/);
+  expect(printed).toEqual([expect.stringContaining('from envtest into'), warning, warning]);
+});
+
+test('an installation from conda-forge is used though micromamba is not on PATH', async () => {
+  const { folder, printed } = await mirror();
+  const bin = installFromCondaForge(folder);
+  expect((await findBinaries('1.34.3')).controllerManager).toBe(join(bin, 'kube-controller-manager'));
+  expect(printed).toEqual([]);
+});
+
+test('the source envtest is used though conda-forge is at hand, and without a warning', async () => {
+  const { folder, printed } = await mirror();
+  installFromCondaForge(folder);
+  vi.stubEnv('CRDSMITH_KUBERNETES_SOURCE', 'envtest');
+  expect((await findBinaries('1.34.3')).etcd).toBe(join(folder, 'crdsmith/envtest-1.34.3/etcd'));
+  expect(printed).toEqual([expect.stringContaining('Installing')]);
+});
+
+test.for([
+  ['conda-forge', 'needs micromamba'],
+  ['conda', 'must be conda-forge or envtest, not "conda"'],
+])('the source %s fails rather than fall back to envtest', async ([source, message]) => {
+  const { requests } = await mirror();
+  vi.stubEnv('CRDSMITH_KUBERNETES_SOURCE', source);
+  await expect(findBinaries('1.34.3')).rejects.toThrow(message);
+  expect(requests).toEqual([]);
 });

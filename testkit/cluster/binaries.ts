@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { downloadEnvtest } from './envtest.js';
 
@@ -14,6 +14,9 @@ export interface Binaries {
   readonly controllerManager: string | undefined;
   readonly kubectl: string | undefined;
 }
+
+/** Where the programs can be installed from. Only conda-forge has kube-controller-manager. */
+type Source = 'conda-forge' | 'envtest';
 
 const defaultVersion = '1.34.3';
 
@@ -32,15 +35,25 @@ function binariesIn(folder: string): Binaries {
   };
 }
 
+function folderOf(source: Source, version: string): string {
+  const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
+  return join(cache, 'crdsmith', `${source === 'conda-forge' ? 'conda' : source}-${version}`);
+}
+
+function findMicromamba(): string | undefined {
+  return (process.env.PATH ?? '').split(delimiter).flatMap((folder) => program(folder, 'micromamba') ?? [])[0];
+}
+
 /** Fills a folder under another name and then renames it, so that no process ever finds half an installation. */
 async function installOnce(
-  cache: string,
-  name: string,
+  source: Source,
+  version: string,
   install: (folder: string) => Promise<unknown>,
 ): Promise<string> {
-  const folder = join(cache, name);
+  const folder = folderOf(source, version);
   if (existsSync(folder)) return folder;
-  console.error(`Installing etcd and Kubernetes into ${folder}. This happens once.`);
+  console.error(`Installing etcd and Kubernetes from ${source} into ${folder}. This happens once.`);
+  const [cache, name] = [dirname(folder), basename(folder)];
   await mkdir(cache, { recursive: true });
   const scratch = await mkdtemp(join(cache, 'partial-'));
   try {
@@ -54,32 +67,62 @@ async function installOnce(
   return folder;
 }
 
-/** Finds the programs in `KUBEBUILDER_ASSETS`, or installs them: from conda-forge if it can, else from envtest. */
+async function fromCondaForge(version: string): Promise<Binaries> {
+  const folder = await installOnce('conda-forge', version, (prefix) => {
+    const micromamba = findMicromamba();
+    if (!micromamba)
+      throw new Error('CRDSMITH_KUBERNETES_SOURCE is conda-forge, which needs micromamba. Put micromamba on PATH.');
+    const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
+    const channel = ['--override-channels', '-c', 'conda-forge'];
+    return promisify(execFile)(micromamba, ['create', '-qy', '-p', prefix, ...channel, ...packages]);
+  });
+  return binariesIn(join(folder, 'bin'));
+}
+
+async function fromEnvtest(version: string): Promise<Binaries> {
+  const unpack = (folder: string): Promise<void> => mkdir(folder).then(() => downloadEnvtest(version, folder));
+  return binariesIn(await installOnce('envtest', version, unpack));
+}
+
+function warnIfNoGarbageCollector(binaries: Binaries, origin: string, advice: string): Binaries {
+  if (!binaries.controllerManager)
+    console.error(
+      `This cluster has no garbage collector, so owned objects outlive their owners: ${origin} has no kube-controller-manager. ${advice}`,
+    );
+  return binaries;
+}
+
+/**
+ * Finds a control plane's programs, and installs them if need be. The first of these decides where they come from:
+ *
+ * 1. `KUBEBUILDER_ASSETS`, a folder that holds them.
+ * 2. `CRDSMITH_KUBERNETES_SOURCE`, which is `conda-forge` or `envtest`. If that source fails, no other is tried, so a
+ *    project that sets it gets the same cluster on every machine.
+ * 3. conda-forge, if this version is installed from there already, or micromamba is on `PATH`. So an editor with a
+ *    shorter `PATH` gets the same cluster as the terminal.
+ * 4. The envtest archive, which needs nothing but Node.
+ *
+ * It warns whenever the programs lack a garbage collector, unless the source was set to `envtest`.
+ */
 export async function findBinaries(
   version: string = process.env.CRDSMITH_KUBERNETES_VERSION || defaultVersion,
 ): Promise<Binaries> {
-  if (process.env.KUBEBUILDER_ASSETS) return binariesIn(process.env.KUBEBUILDER_ASSETS);
+  const { KUBEBUILDER_ASSETS: assets, CRDSMITH_KUBERNETES_SOURCE: source } = process.env;
+  if (assets)
+    return warnIfNoGarbageCollector(
+      binariesIn(assets),
+      `KUBEBUILDER_ASSETS (${assets})`,
+      'To have one, add that program to the folder.',
+    );
   if (!/^\d+\.\d+(\.\d+)?$/.test(version))
     throw new Error(`"${version}" is not a Kubernetes version such as ${defaultVersion}`);
-  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'crdsmith');
-  const [micromamba] = (process.env.PATH ?? '')
-    .split(delimiter)
-    .flatMap((folder) => program(folder, 'micromamba') ?? []);
-  if (micromamba) {
-    const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd'];
-    const create = (prefix: string): Promise<unknown> =>
-      promisify(execFile)(micromamba, [
-        'create',
-        '-qy',
-        '-p',
-        prefix,
-        '--override-channels',
-        '-c',
-        'conda-forge',
-        ...packages,
-      ]);
-    return binariesIn(join(await installOnce(cache, `conda-${version}`, create), 'bin'));
-  }
-  const unpack = (folder: string): Promise<void> => mkdir(folder).then(() => downloadEnvtest(version, folder));
-  return binariesIn(await installOnce(cache, `envtest-${version}`, unpack));
+  if (source === 'conda-forge') return fromCondaForge(version);
+  if (source === 'envtest') return fromEnvtest(version);
+  if (source) throw new Error(`CRDSMITH_KUBERNETES_SOURCE must be conda-forge or envtest, not "${source}"`);
+  if (existsSync(folderOf('conda-forge', version)) || findMicromamba()) return fromCondaForge(version);
+  return warnIfNoGarbageCollector(
+    await fromEnvtest(version),
+    'the envtest archive',
+    'To have one, put micromamba on PATH. To do without, set CRDSMITH_KUBERNETES_SOURCE=envtest.',
+  );
 }
