@@ -6,6 +6,14 @@ import { groupOf } from '../kube/kind.js';
 import { isLater } from '../kube/object.js';
 import { backoffDelay, sleep } from '../kube/time.js';
 import type { Logger } from '../telemetry/log.js';
+import {
+  leadsToList,
+  redirect,
+  type InformerState,
+  type Listing,
+  type Pausing,
+  type Watching,
+} from './informer-state.js';
 import { Pacer } from './pacer.js';
 import { ResumePoint } from './resume-point.js';
 import type { Store } from './store.js';
@@ -27,15 +35,46 @@ export interface InformerOptions extends StoresOptions {
   readonly onForbidden?: (() => Promise<boolean>) | undefined;
 }
 
-class RewoundError extends Error {}
-class ReplacedError extends Error {}
+/** How one watch ended. */
+type WatchEnd =
+  | { readonly how: 'closed'; readonly lasted: number }
+  | { readonly how: 'interrupted' }
+  | { readonly how: 'rewound' }
+  | { readonly how: 'failed'; readonly error: unknown };
+
+/** How things stood when a list or a watch began. */
+interface Attempt {
+  readonly started: number;
+  readonly position: string;
+  readonly catchUpsAsked: number;
+}
+
+/** The reasons with which the informer aborts a watch of its own. */
+const interruption = new Error('The watch gave way to other work');
+const rewind = new Error('The server has gone back in time');
 
 const backoff = { initial: 250, max: 10_000 };
+
+/** A watch that lasts this many milliseconds has worked, even if it brought nothing. */
+const healthyWatch = 1000;
+
+/**
+ * The silence rule: a watch that the server holds open for this many seconds, without an event, has caught up.
+ *
+ * Catching up aims for the server's latest version. But that version also counts the writes to every other collection,
+ * so the watch of a quiet collection never reaches it, and the server sends no bookmark on demand. What it does do is
+ * send the events that it has as soon as a watch opens, so silence means that it has none. The rule is wrong only if
+ * the server's own watch cache lags etcd by more than this. Then the events come later, as on any watch.
+ */
+const silenceSeconds = 1;
 
 /** With more new namespaces than this, one list of all is cheaper than one of each. */
 const mostListedSingly = 20;
 
-/** Keeps stores equal to one collection on the server: list, watch, and list again when the watch cannot resume. */
+/**
+ * Keeps stores equal to one collection on the server: list, watch, and list again when the watch cannot resume.
+ * `InformerState` has the states, and how each is left.
+ */
 export class Informer {
   readonly stores: Stores;
   /** Whether the kind's CRD is missing. */
@@ -51,11 +90,15 @@ export class Informer {
   #interrupt: AbortController | undefined;
   /** Ends the listing of new namespaces that is under way. */
   #filling: AbortController | undefined;
-  /** `check` is a watch that also makes sure that the server has not gone back in time. */
-  #step: 'list' | 'watch' | 'check' = 'list';
+  #state: InformerState = { name: 'listing' };
   /** The resource version up to which the collection has been read. */
   #position = '0';
+  /** How many attempts in a row have achieved nothing. Only a healthy watch resets it, so lists cannot spin either. */
+  #failures = 0;
+  /** Whether the stores have ever been filled. Until then a failure is logged as an error, and later as a warning. */
   #listed = false;
+  /** Whether a new namespace waits for a list of all. */
+  #listAsked = false;
   /** How often it has been asked to catch up, and the last of those times for which it has. */
   readonly #catchUps = { asked: 0, done: 0 };
 
@@ -92,88 +135,137 @@ export class Informer {
     return this.#catchUps.done === this.#catchUps.asked;
   }
 
-  /** Ends the watch, which may lag or be dead, and reads all that has been written so far. */
+  /** Ends the watch, which may lag or be dead, and reads all that has been written so far. See `silenceSeconds`. */
   catchUp(): void {
     this.#catchUps.asked++;
-    this.#interrupt?.abort(new ReplacedError());
+    this.#interrupt?.abort(interruption);
   }
 
   async #run(): Promise<void> {
-    const { signal } = this.#stop;
-    for (let failures = 0; !signal.aborted;) {
-      const { asked, done } = this.#catchUps;
-      const watching = this.#step !== 'list';
-      if (watching && asked > done) {
-        // A list reports whatever is wrong, and needs no more of the server than it did at the start.
-        if (await this.#drain().catch(() => false)) this.#caughtUp(asked);
-        else this.#step = 'list';
-        continue;
-      }
-      let retryAfter = 0;
-      const started = performance.now();
-      const position = this.#position;
-      try {
-        if (!watching) {
-          await this.#listAll();
-          this.#caughtUp(asked);
-          continue;
-        }
-        await this.#follow();
-      } catch (error) {
-        if (hasCode(error, 403) && (await this.#options.onForbidden?.())) continue;
-        if (signal.aborted || error instanceof ReplacedError) continue;
-        retryAfter = error instanceof ApiError ? error.retryAfter : 0;
-        this.#failed(error, watching, asked);
-      }
-      const useful = watching && (performance.now() - started >= 1000 || this.#position !== position);
-      failures = useful ? 0 : failures + 1;
-      if (asked !== this.#catchUps.asked) continue;
-      this.#interrupt = new AbortController();
-      await sleep(Math.max(retryAfter, failures && backoffDelay(backoff, failures)), signal, this.#interrupt.signal);
+    while (this.#state.name !== 'stopped') {
+      const requests = { stop: this.#stop.signal.aborted, list: this.#listAsked, catchUp: !this.caughtUp };
+      this.#state = redirect(this.#state, requests);
+      this.#state = await this.#step(this.#state);
     }
   }
 
-  /** Runs one watch to its end, and decides what comes next. */
-  async #follow(): Promise<void> {
-    const position = this.#position;
-    const seconds = Math.ceil((this.#options.watchTimeout / 1000) * (1 + Math.random()));
-    const lasted = await this.#watch(seconds, this.#resumePoint?.position ?? position);
-    this.#resumePoint?.reached(this.#position);
-    // The server ends a watch before its time when the CRD is edited, and then every object may read differently.
-    if (this.#resumePoint && lasted < seconds * 990) this.#step = 'list';
-    else if (this.#step !== 'list') this.#step = this.#position === position ? 'check' : 'watch';
+  /** Does the work of one state, and returns the next. */
+  async #step(state: InformerState): Promise<InformerState> {
+    switch (state.name) {
+      case 'listing':
+        return this.#stepListing(state);
+      case 'watching':
+        return this.#stepWatching(state);
+      case 'catchingUp':
+        return this.#stepCatchingUp();
+      case 'pausing':
+        return this.#stepPausing(state);
+      case 'stopped':
+        return state;
+    }
   }
 
-  /**
-   * Tries to catch up without a list, by watches of a second. It has done so when it reaches the server's version, or
-   * when a watch has nothing to say: the version also counts the writes to other collections.
-   */
-  async #drain(): Promise<boolean> {
-    const latest = await this.#latestVersion(this.#stop.signal);
-    if (isLater(this.#position, latest) || this.#step === 'list') return false;
-    this.#step = 'watch';
+  async #stepListing(state: Listing): Promise<InformerState> {
+    const attempt = this.#beginAttempt();
+    try {
+      await this.#listAll();
+      this.#markCaughtUp(attempt.catchUpsAsked);
+      return { name: 'watching', verify: false };
+    } catch (error) {
+      if (await this.#isExcused(error)) return state;
+      if (hasCode(error, 404) && this.#options.isOptional()) {
+        this.#loseCrd();
+        this.#markCaughtUp(attempt.catchUpsAsked);
+      } else this.#report(error);
+      this.#failures++;
+      return this.#pauseBefore(state, attempt, error);
+    }
+  }
+
+  async #stepWatching(state: Watching): Promise<InformerState> {
+    void this.#fill();
+    const attempt = this.#beginAttempt();
+    const seconds = Math.ceil((this.#options.watchTimeout / 1000) * (1 + Math.random()));
+    const end = await this.#watch(seconds, this.#resumePoint?.position ?? this.#position, state.verify);
+    switch (end.how) {
+      case 'interrupted':
+        return state;
+      case 'closed': {
+        this.#resumePoint?.reached(this.#position);
+        const crdWasEdited = this.#resumePoint && end.lasted < seconds * 990;
+        if (crdWasEdited) return this.#pauseAfterWatch({ name: 'listing' }, attempt);
+        return this.#pauseAfterWatch({ name: 'watching', verify: this.#position === attempt.position }, attempt);
+      }
+      case 'rewound':
+        this.#report(
+          `The server's ${this.#collection.kind.plural} are older than those that it had sent. Listing them again.`,
+        );
+        return this.#pauseAfterWatch({ name: 'listing' }, attempt);
+      case 'failed': {
+        const { error } = end;
+        if (await this.#isExcused(error)) return state;
+        // An expired position is routine, and the list will say whether a CRD that is gone is a fault.
+        if (!hasCode(error, 404, 410)) this.#report(error);
+        if (hasCode(error, 404, 410, 504)) return this.#pauseAfterWatch({ name: 'listing' }, attempt, error);
+        return this.#pauseAfterWatch({ name: 'watching', verify: true }, attempt, error);
+      }
+    }
+  }
+
+  async #stepCatchingUp(): Promise<InformerState> {
+    void this.#fill();
+    const { asked } = this.#catchUps;
+    const latest = await this.#latestVersion(this.#stop.signal).catch(() => undefined);
+    if (latest === undefined || isLater(this.#position, latest) || this.#listAsked) return { name: 'listing' };
+    if (!(await this.#watchUpTo(latest))) return { name: 'listing' };
+    this.#markCaughtUp(asked);
+    return { name: 'watching', verify: false };
+  }
+
+  async #stepPausing({ milliseconds, catchUpsAsked, next }: Pausing): Promise<InformerState> {
+    if (catchUpsAsked !== this.#catchUps.asked) return next;
+    this.#interrupt = new AbortController();
+    await sleep(milliseconds, this.#stop.signal, this.#interrupt.signal);
+    return next;
+  }
+
+  #beginAttempt(): Attempt {
+    return { started: performance.now(), position: this.#position, catchUpsAsked: this.#catchUps.asked };
+  }
+
+  /** Whether a failure is neither reported nor followed by a pause: `onForbidden` dealt with it, or we have stopped. */
+  async #isExcused(error: unknown): Promise<boolean> {
+    if (hasCode(error, 403) && (await this.#options.onForbidden?.())) return true;
+    return this.#stop.signal.aborted;
+  }
+
+  #pauseAfterWatch(next: Pausing['next'], attempt: Attempt, error?: unknown): Pausing {
+    const healthy = performance.now() - attempt.started >= healthyWatch || this.#position !== attempt.position;
+    this.#failures = healthy ? 0 : this.#failures + 1;
+    return this.#pauseBefore(next, attempt, error);
+  }
+
+  /** Backs off by the failures in a row, and for at least as long as the server's `Retry-After` says. */
+  #pauseBefore(next: Pausing['next'], { catchUpsAsked }: Attempt, error: unknown): Pausing {
+    const retryAfter = error instanceof ApiError ? error.retryAfter : 0;
+    const milliseconds = Math.max(retryAfter, this.#failures && backoffDelay(backoff, this.#failures));
+    return { name: 'pausing', milliseconds, catchUpsAsked, next };
+  }
+
+  /** Whether short watches got to a version of the server, or to the silence that stands for it. */
+  async #watchUpTo(latest: string): Promise<boolean> {
     while (isLater(latest, this.#position)) {
-      this.#stop.signal.throwIfAborted();
+      if (this.#stop.signal.aborted) return false;
       const position = this.#position;
-      const lasted = await this.#watch(1, position);
-      if (this.#position === position) return lasted >= 1000;
+      const end = await this.#watch(silenceSeconds, position, false);
+      if (end.how !== 'closed') return false;
+      // A watch that was closed early, as by a server that shuts down, has not shown that there was nothing to send.
+      if (this.#position === position) return end.lasted >= silenceSeconds * 1000;
     }
     return true;
   }
 
-  #failed(error: unknown, watching: boolean, asked: number): void {
-    if (watching) {
-      // 410: the position has expired. 504: it is ahead of the server. 404: the CRD is gone.
-      if (hasCode(error, 404, 410, 504) || error instanceof RewoundError) this.#step = 'list';
-      else if (this.#step !== 'list') this.#step = 'check';
-      if (!hasCode(error, 404, 410)) this.#report(error);
-    } else if (hasCode(error, 404) && this.#options.isOptional()) {
-      this.#loseCrd();
-      this.#caughtUp(asked);
-    } else this.#report(error);
-  }
-
-  #caughtUp(asked: number): void {
+  #markCaughtUp(asked: number): void {
     if (this.#catchUps.done === asked) return;
     this.#catchUps.done = asked;
     this.#options.onState();
@@ -183,11 +275,10 @@ export class Informer {
     // A list of one namespace that was served before this one would leave a gap up to where the watch resumes.
     this.#filling?.abort();
     this.#filling = undefined;
+    this.#listAsked = false;
     const news = !this.stores.filled() || this.missing;
     this.#position = await this.#list(undefined, this.#stop.signal);
     this.#resumePoint?.listed(this.#position);
-    this.#step = 'watch';
-    void this.#fill();
     if (!news) return;
     this.#listed = true;
     this.missing = false;
@@ -195,9 +286,12 @@ export class Informer {
     this.#options.onState();
   }
 
-  /** Lists the namespaces that were added after the last list of all, while the watch goes on for the others. */
+  /**
+   * Lists the namespaces that were added after the last list of all began, while the watch goes on for the others. It
+   * starts nothing while such a list is due, so the states that follow a list call it again.
+   */
   async #fill(): Promise<void> {
-    if (this.#filling || this.#step === 'list') return;
+    if (this.stores.filled() || this.#filling || this.#listAsked || leadsToList(this.#state)) return;
     const { signal } = (this.#filling = new AbortController());
     const { unfilled } = this.stores;
     for (const namespace of unfilled) {
@@ -205,8 +299,8 @@ export class Informer {
       const filled = unfilled.size <= mostListedSingly && (await this.#list(namespace, signal).catch(() => false));
       if (signal.aborted) return;
       if (!filled) {
-        this.#step = 'list';
-        this.#interrupt?.abort(new ReplacedError());
+        this.#listAsked = true;
+        this.#interrupt?.abort(interruption);
         break;
       }
       this.#options.onState();
@@ -226,25 +320,21 @@ export class Informer {
     return snapshot.resourceVersion;
   }
 
-  /** Resolves to how many milliseconds the watch lasted. */
-  #watch(seconds: number, from: string): Promise<number> {
+  /** Runs one watch, which the server is asked to end after `seconds`. `from` may lie before the position. */
+  async #watch(seconds: number, from: string, verify: boolean): Promise<WatchEnd> {
     const { transport, pacer, log, watchTimeout } = this.#options;
     const position = this.#position;
     const watching = (this.#interrupt = new AbortController());
     const opened = (): void => {
       if (this.problem) log.info(`Watching ${this.#collection.kind.plural} again`);
       this.problem = undefined;
-      if (this.#step !== 'check') return;
-      // An API that cannot or may not tell is still watched. After any other failure the next watch checks again.
-      this.#check(position, watching.signal).catch(
-        (error: unknown) => hasCode(error, 400, 403, 406) || watching.abort(error),
-      );
+      if (verify) void this.#verify(position, watching);
     };
     const receive = (event: WatchEvent): void => {
       const repeated = from !== position && !isLater(event.object.metadata.resourceVersion, position);
       if (!repeated) this.#receive(event);
     };
-    const run = async (underWay: () => void): Promise<number> => {
+    const run = async (underWay: () => void): Promise<WatchEnd> => {
       const started = performance.now();
       await watch(transport, this.#collection, {
         resourceVersion: from,
@@ -254,21 +344,32 @@ export class Informer {
         opened: () => (underWay(), opened()),
         receive,
       });
-      return performance.now() - started;
+      return { how: 'closed', lasted: performance.now() - started };
     };
-    return pacer.run(watching.signal, run).finally(() => watching.abort());
+    try {
+      return await pacer.run(watching.signal, run);
+    } catch (error) {
+      if (error === interruption || this.#stop.signal.aborted) return { how: 'interrupted' };
+      return error === rewind ? { how: 'rewound' } : { how: 'failed', error };
+    } finally {
+      // This also ends a verification that has not been answered.
+      watching.abort();
+    }
+  }
+
+  /** Ends a watch if the server is behind the position from which it began. */
+  async #verify(position: string, watching: AbortController): Promise<void> {
+    try {
+      if (isLater(position, await this.#latestVersion(watching.signal))) watching.abort(rewind);
+    } catch (error) {
+      // An API that cannot or may not tell is still watched. After any other failure the next watch verifies again.
+      if (!hasCode(error, 400, 403, 406)) watching.abort(error);
+    }
   }
 
   #latestVersion(signal: AbortSignal): Promise<string> {
     const { transport, pacer } = this.#options;
     return pacer.run(signal, () => latestVersion(transport, this.#collection, signal));
-  }
-
-  /** Throws if the server is behind a position, as after etcd is restored. A watch on it may just stay silent. */
-  async #check(position: string, signal: AbortSignal): Promise<void> {
-    if (!isLater(position, await this.#latestVersion(signal))) return;
-    const { plural } = this.#collection.kind;
-    throw new RewoundError(`The server's ${plural} are older than those that it had sent. Listing them again.`);
   }
 
   #receive({ type, object }: WatchEvent): void {
