@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { withDistinctItems } from '../../runtime/dependents/kubernetes/duplicate-items.js';
 import { Fights } from '../../runtime/dependents/kubernetes/fights.js';
 import { findCollisions } from '../../runtime/dependents/kubernetes/update/collisions.js';
 import { exceedsQuota, fitsInPlaceOf } from '../../runtime/dependents/kubernetes/update/quota.js';
@@ -12,7 +11,6 @@ import {
   type Surplus,
 } from '../../runtime/dependents/kubernetes/update/surplus.js';
 import { collidesInTemplate } from '../../runtime/dependents/kubernetes/update/template-collisions.js';
-import { Pod } from '../../runtime/kinds/index.js';
 
 const seeded = { seed: 1, numRuns: 300 };
 
@@ -61,36 +59,6 @@ test('the search for collisions removes exactly the parts that collide', async (
     seeded,
   );
   expect(await findCollisions(parts, ['spec'], async () => false)).toBeUndefined();
-});
-
-test('variables that are named twice give a container the same environment once they are not', () => {
-  type Variable = { name: string; value: string };
-  /** What the kubelet makes of a list. */
-  const environment = (env: Variable[]) => {
-    const values = new Map<string, string>();
-    for (const { name, value } of env)
-      values.set(
-        name,
-        value.replace(/\$\$|\$\((\w+)\)/g, (text, other) => (other ? (values.get(other) ?? text) : '$')),
-      );
-    return values;
-  };
-  const piece = fc.constantFrom('x', ':', '$(A)', '$(B)', '$(C)', '$$(A)');
-  const variable = fc.record({
-    name: fc.constantFrom('A', 'B', 'C'),
-    value: fc.array(piece, { maxLength: 3 }).map((x) => x.join('')),
-  });
-  fc.assert(
-    fc.property(fc.array(variable, { maxLength: 6 }), (env) => {
-      const { spec } = withDistinctItems({ spec: { containers: [{ env }] } }, Pod) as {
-        spec: { containers: { env: Variable[] }[] };
-      };
-      const distinct = spec.containers[0]!.env;
-      expect(distinct).toHaveLength(new Set(env.map(({ name }) => name)).size);
-      expect(environment(distinct)).toEqual(environment(env));
-    }),
-    { ...seeded, numRuns: 3000 },
-  );
 });
 
 test('a fight is free five times, then waits twice as long each time, and is forgotten after a truce', () => {

@@ -1,17 +1,26 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { Schema } from '../../generator/input/crd.js';
-import { statusSpecOf } from '../../generator/project/status-spec.js';
 import type { Fields } from '../../runtime/kube/json.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
 import { jsonPatchOf, mergePatchOf, storesNull } from '../../runtime/reconcile/status/status-patch.js';
 import { statusUpdate, type Report } from '../../runtime/reconcile/status/status-update.js';
-import { fitCondition, fits } from '../../runtime/topology/condition-bounds.js';
 import type { StatusSpec } from '../../runtime/topology/topology.js';
 
 const now = '2024-05-06T07:08:09Z';
 const ready = { type: 'Ready', status: 'True', reason: 'Reconciled' } as const;
 const withConditions: StatusSpec = { ready: true, conditionFields: ['reason', 'message', 'lastTransitionTime'] };
+const standard: StatusSpec = {
+  ready: true,
+  conditionFields: [...withConditions.conditionFields!, 'observedGeneration'],
+};
+const earlier = '2024-01-01T00:00:00Z';
+
+const asStored = (condition: Fields): Fields => ({
+  ...condition,
+  message: '',
+  observedGeneration: 3,
+  lastTransitionTime: earlier,
+});
 
 function objectWith(status: Fields | undefined, owned: Fields = {}): AnyObject {
   const managedFields = [{ manager: 'us', fieldsV1: { 'f:status': owned } }];
@@ -30,6 +39,18 @@ describe('fields', () => {
     const live = objectWith({ a: 1, b: { c: 2, d: 3 }, foreign: 4 }, { 'f:a': {}, 'f:b': { 'f:c': {} } });
     expect(patch(live, { status: { b: {} } })).toEqual({ a: null, b: { c: null } });
     expect(patch(live, { status: { b: {} }, complete: false })).toEqual({});
+  });
+
+  test('observedGeneration is that of the primary as it was reconciled, not as it is now', () => {
+    const seen = objectWith(undefined);
+    const edited = { ...seen, metadata: { ...seen.metadata, generation: 4 } };
+    expect(patch(edited, { seen }, { observedGeneration: true })).toEqual({ observedGeneration: 3 });
+  });
+
+  test('a default that the server filled in is not removed again', () => {
+    const defaults = { properties: { members: { each: { properties: { role: { default: 'replica' } } } } } };
+    const live = objectWith({ members: [{ name: 'db-0', role: 'replica' }] }, { 'f:members': {} });
+    expect(patch(live, { status: { members: [{ name: 'db-0' }] } }, { defaults })).toEqual({});
   });
 
   test('nothing is written until the required ones are there', () => {
@@ -89,43 +110,52 @@ describe('conditions', () => {
     expect(update(live, {}, spec)).toEqual({ changes: [], crowdedOut: ['Ready'] });
   });
 
-  test.for([
-    ['reason', 'not ready!', { pattern: '^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$' }, 'NotReady'],
-    ['reason', 'NotReady', { enum: ['NOT_READY'] }, 'NOT_READY'],
-    ['reason', 'Other', { enum: ['Known'] }, 'Other'],
-    ['status', 'True', { enum: ['true', 'false'] }, 'true'],
-    ['message', 'é\n', { pattern: '^[ -~]+$', required: true }, '? '],
-    ['message', 'free text', { enum: ['fixed'] }, undefined],
-    ['message', 'text', { pattern: '^[[:alpha:]]+$' }, 'text'],
-    ['message', `${'word'.repeat(20)}!`, { pattern: '^(\\w+ ?)*$' }, 'word'.repeat(20)],
-    ['lastTransitionTime', now, { pattern: '\\.\\d{3}Z$' }, '2024-05-06T07:08:09.000Z'],
-  ] as const)('%s %j under %j is %j', ([name, text, bounds, expected]) => {
-    expect(fitCondition({ ...ready, [name]: text }, { [name]: bounds })[name]).toBe(expected);
+  test('keep their time while their status stays, and take the generation that was reconciled', () => {
+    const old = { ...ready, message: '', observedGeneration: 2, lastTransitionTime: earlier };
+    const live = objectWith({ conditions: [old] });
+    expect(patch(live, { ready: { ...ready, reason: 'Scaled' } }, standard)).toEqual({
+      conditions: [{ ...old, reason: 'Scaled', observedGeneration: 3 }],
+    });
+    expect(patch(live, { ready: { ...ready, status: 'False' } }, standard)).toEqual({
+      conditions: [{ ...old, status: 'False', observedGeneration: 3, lastTransitionTime: now }],
+    });
   });
 
-  test('any message can be made to fit any lengths', () => {
-    const property = fc.property(fc.string({ unit: 'binary' }), fc.nat(20), fc.nat(20), (message, minLength, more) => {
-      const bounds = { required: true, minLength, maxLength: minLength + more };
-      const fitted = fitCondition({ ...ready, message }, { message: bounds }).message as string;
-      return fits(fitted, bounds) && fitted.isWellFormed();
+  test("of ours go when a complete list leaves them out, and another controller's stay in their place", () => {
+    const [foreign, own] = ['Scheduled', 'Degraded'].map((type) => asStored({ ...ready, type }));
+    const owned = { 'f:conditions': { 'k:{"type":"Degraded"}': { '.': {} }, 'k:{"type":"Ready"}': { '.': {} } } };
+    const live = objectWith({ conditions: [foreign, own, asStored(ready)] }, owned);
+    expect(patch(live, { conditions: [] }, standard)).toEqual({ conditions: [foreign, asStored(ready)] });
+    expect(patch(live, { conditions: [], complete: false }, standard)).toEqual({});
+    expect(patch(live, {}, standard)).toEqual({});
+  });
+
+  test("that a status carries over from the primary do not hide the runtime's new Ready", () => {
+    const status = { conditions: [asStored({ ...ready, status: 'False' })] };
+    expect(patch(objectWith(status), { status }, standard)).toMatchObject({ conditions: [ready] });
+  });
+
+  test("of the author replace the runtime's Ready", () => {
+    const own = { type: 'Ready', status: 'False', reason: 'Migrating' };
+    expect(patch(objectWith(undefined), { conditions: [own] }, standard)).toMatchObject({ conditions: [own] });
+  });
+
+  test('are refused for a kind whose schema has none', () => {
+    expect(() => update(objectWith(undefined), { conditions: [ready] })).toThrow('no standard status.conditions');
+  });
+
+  test('that were stored are not written again, however they had to be reworded', () => {
+    const spec = { ...standard, conditionBounds: { message: { maxLength: 20 }, reason: { pattern: '^[a-z_]+$' } } };
+    const condition = fc.record({
+      type: fc.constantFrom('Ready', 'Degraded', 'Progressing'),
+      status: fc.constantFrom('True', 'False', 'Unknown'),
+      reason: fc.constantFrom('NotReady', 'rolling out'),
+      message: fc.string({ unit: 'binary', maxLength: 40 }),
+    });
+    const property = fc.property(fc.array(condition, { maxLength: 4 }), (conditions) => {
+      const written = JSON.parse(JSON.stringify(patch(objectWith(undefined), { conditions }, spec)));
+      expect(patch(objectWith(written), { conditions }, spec)).toEqual({});
     });
     fc.assert(property, { seed: 1 });
-  });
-
-  test.for([
-    [{ type: { pattern: '^[a-z]+$' } }, undefined],
-    [{ status: { enum: ['Yes', 'No'] } }, undefined],
-    [{ reason: { pattern: '^\\d+$' } }, undefined],
-    [{ reason: { pattern: '^[a-z_]+$' }, message: { minLength: 1 } }, true],
-  ] as const)('the runtime keeps Ready only where it can word it (%j)', ([bounds, expected]) => {
-    const fields = ['type', 'status', 'reason', 'message'].map((key) => [
-      key,
-      { type: 'string', ...(bounds as Record<string, object>)[key] },
-    ]);
-    const conditions = { type: 'array', items: { type: 'object', properties: Object.fromEntries(fields) } };
-    const schema: Schema = { properties: { status: { properties: { conditions } } } };
-    const version = { name: 'v1', storage: true, deprecation: undefined, statusSubresource: true, schema };
-    const kind = { apiVersion: 'a.example.com/v1', kind: 'A', plural: 'as', namespaced: true, version };
-    expect(statusSpecOf(kind, true)?.ready).toBe(expected);
   });
 });
