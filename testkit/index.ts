@@ -1,10 +1,10 @@
 export type { Backup, RestoreOptions } from './cluster/backup.js';
 export { checkOperator, type CheckOptions } from './check/check-operator.js';
 export { eventually } from './eventually.js';
-export type { FaultProxy, ProxiedRequest } from './fault-proxy.js';
+export type { FaultProxy, Hold, ProxiedRequest } from './fault-proxy.js';
 export type { Kubelet } from './kubelet/kubelet.js';
 export type { PodProgram } from './kubelet/pod-process.js';
 export type { PodFilter } from './kubelet/pod-rules.js';
-export { startCluster, type TestCluster, type TestOperatorOptions } from './cluster/test-cluster.js';
-export type { TestOperator } from './test-operator.js';
+export { startCluster, type ClusterSetup, type TestCluster, type TestOperatorOptions } from './cluster/test-cluster.js';
+export type { SettleOptions, TestOperator } from './test-operator.js';
 export { liveObject, testContext } from './unit.js';

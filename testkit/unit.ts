@@ -7,14 +7,25 @@ import type { Live, LiveMeta, Stored } from '../runtime/kube/object.js';
 import { namingFor } from '../runtime/reconcile/naming.js';
 import { createLogger } from '../runtime/telemetry/log.js';
 
-/** An object as the server would return it, less what `liveObject` fills in. Defaulted fields have to be given. */
+/** What {@link liveObject} takes: an object as read, with `metadata` optional and without `apiVersion` and `kind`. */
 export type LiveInput<T> = {
   readonly [K in keyof Stored<T> as Exclude<K, 'apiVersion' | 'kind' | 'metadata'>]: Stored<T>[K];
 } & {
   readonly metadata?: Partial<LiveMeta>;
 };
 
-/** Builds an object as read, to pass to `desired()` or a mapper in a test without a cluster. */
+/**
+ * Builds a frozen {@link Live} object, to pass to `desired()` or to a mapper in a test without a cluster. Unless you
+ * say otherwise it is named `sample`, is in the namespace `default`, and has a fixed uid. No server fills in the CRD's
+ * defaults here, so you have to give those fields.
+ *
+ * @example
+ * ```ts
+ * import { liveObject } from 'crdsmith/testing';
+ *
+ * const page = liveObject(WebPage, { metadata: { name: 'home' }, spec: { html: 'Hi', replicas: 1 } });
+ * ```
+ */
 export function liveObject<T>(kind: Kind<T>, object: NoInfer<LiveInput<T>>): Live<T> {
   const namespace = kind.namespaced ? 'default' : undefined;
   const metadata = {
@@ -34,8 +45,25 @@ export function liveObject<T>(kind: Kind<T>, object: NoInfer<LiveInput<T>>): Liv
 }
 
 /**
- * Builds a context for a test without a cluster. `parts` replaces any member, and `relations` is what `get` returns.
- * State is kept in memory. Nothing is lost. Using `client`, `kubeConfig` or `workflow` without giving it is an error.
+ * Builds a context for a test without a cluster. Its type is inferred from the parameter that you pass it to.
+ *
+ * `state` is kept in memory, `safeName` and `selectorLabels` work as usual, and `log` and `event` do nothing. `get`,
+ * `lookup` and `current` find nothing, `lost` is false, and `services` and `values` are empty. Using `client`,
+ * `kubeConfig` or `workflow` throws unless you give one.
+ *
+ * @param primary - The primary from which names and labels derive.
+ * @param parts - Replaces any member of the context. Its `relations` says what `get` returns, by name.
+ *
+ * @example
+ * ```ts
+ * // generated/controllers/web-page/service.test.ts
+ * import { liveObject, testContext } from 'crdsmith/testing';
+ * import { ServiceDependent } from './dependents/service.js';
+ *
+ * const page = liveObject(WebPage, { metadata: { name: 'home' }, spec: { html: 'Hi', replicas: 1 } });
+ * const service = new ServiceDependent().desired(page, {}, testContext(page));
+ * expect(service.spec?.selector).toMatchObject({ 'app.kubernetes.io/instance': 'home' });
+ * ```
  */
 export function testContext<C extends Pick<Context<Model>, 'signal'>>(
   primary: MetadataOnly,

@@ -6,84 +6,254 @@ import type { Logger } from '../telemetry/log.js';
 import type { DependentName, Model } from './model.js';
 import type { Outcome } from './outcome.js';
 
-/** A small JSON document that belongs to one primary and is kept in the cluster. Changing it triggers nothing. */
+/** A small JSON document that belongs to one primary. {@link Context.state} describes how it is kept. */
 export interface State<T> {
-  /** The document, or `undefined` if none has been set. */
+  /**
+   * The stored document, frozen, or `undefined` if none has been set.
+   *
+   * @throws If what is stored is not JSON, or if a write of the state has failed earlier in this reconcile.
+   */
   get(): Promise<Immutable<T> | undefined>;
-  /** Replaces the document. It is durable once this resolves. */
+  /**
+   * Replaces the whole document. It is stored in the cluster once this resolves.
+   *
+   * @throws If the JSON is larger than 512 KiB, if someone else has changed the state since it was read, or if the
+   * write fails.
+   */
   set(document: Immutable<T>): Promise<void>;
 }
 
-/** An index over the cached objects of one kind. Make one with `index`. */
+/** An index over the cached objects of one kind. Make one with {@link index}. */
 export interface Index<T> {
+  /** The kind whose objects are indexed. */
   readonly kind: Kind<T>;
+  /** The terms under which an object can be looked up. */
   terms(object: Live<T>): readonly string[];
 }
 
-/** Defines an index. List it in the reconciler's `options.indexes`, and read it with `context.lookup`. */
+/**
+ * Defines an index, for finding cached objects by something other than their name. List it in
+ * {@link ReconcilerOptions.indexes}, and read it with {@link Context.lookup}.
+ *
+ * @param kind - The primary's kind, or that of one of its relations.
+ * @param terms - Gives the terms to file an object under. It must depend on the object alone. If it throws, that is
+ * logged and the object keeps the terms that it had.
+ *
+ * @example
+ * ```ts
+ * import { index } from 'crdsmith';
+ *
+ * const byHost = index(WebPage, (page) => page.spec.hosts ?? []);
+ *
+ * // In `reconcile`, with `indexes: [byHost]` among the options:
+ * const rivals = context.lookup(byHost, 'example.com').filter((other) => other.metadata.uid !== page.metadata.uid);
+ * ```
+ */
 export function index<T>(kind: Kind<T>, terms: (object: Live<T>) => readonly string[]): Index<T> {
   return { kind, terms };
 }
 
-/** A Kubernetes Event about the primary. */
+/** A Kubernetes Event about the primary, for {@link Context.event}. `kubectl describe` shows it. */
 export interface EventInput {
-  /** The default is `Normal`. */
+  /**
+   * `Warning` is for what someone may have to act on.
+   *
+   * @defaultValue `'Normal'`
+   */
   readonly type?: 'Normal' | 'Warning';
-  /** One word in UpperCamelCase. */
+  /** What happened, as one word in UpperCamelCase, such as `BackupStarted`. */
   readonly reason: string;
+  /** What happened, as a sentence for people. */
   readonly message: string;
 }
 
-/** What all of an author's code can use during one reconcile. */
+/**
+ * What your code can use during one reconcile of one primary. A reconciler gets a {@link ReconcilerContext} and
+ * `desired()` a {@link DependentContext}, which both add to it. Do not keep it beyond the reconcile.
+ */
 export interface Context<M extends Model> {
-  /** Reads a dependent, reference or referrer that `operator.yaml` declares. It makes no request. */
+  /**
+   * Reads a dependent, reference or referrer by its name in `operator.yaml`. It makes no request, and the objects are
+   * frozen.
+   *
+   * A single dependent or reference gives the object or `undefined`. A dependent with `many` gives a map by key. A
+   * referrer, or a reference with `many`, gives a list. An external dependent cannot be read here: take it from the
+   * outcome of the workflow.
+   *
+   * @example
+   * ```ts
+   * const available = context.get('server')?.status?.availableReplicas ?? 0;
+   * ```
+   */
   get<R extends keyof M['relations']>(relation: R): M['relations'][R];
-  /** The cached objects that an index files under a term. Their changes trigger nothing by themselves. */
+  /**
+   * The cached objects that an {@link index} has filed under a term. Looking an object up does not make its changes
+   * trigger this primary.
+   *
+   * @throws If the index is not in {@link ReconcilerOptions.indexes}, or if it reads more than the metadata of a
+   * relation that has `cache: metadata`.
+   */
   lookup<T>(index: Index<T>, term: string): readonly Live<T>[];
-  /** The primary's durable document. Turn it on with `state` in `operator.yaml`. */
+  /**
+   * A JSON document for each primary, for what a later reconcile must know and cannot work out again. Turn it on with
+   * `state: configMap` or `state: secret` in `operator.yaml`, and give its type in the controller's `state.ts`. Without
+   * that setting this is `undefined`. Its methods are those of {@link State}.
+   *
+   * **Flow**
+   *
+   * 1. `get()` returns the stored document, or `undefined` if there is none yet.
+   * 2. `set(document)` writes the whole document to a ConfigMap or Secret that the primary owns. That object is in the
+   *    primary's namespace, or for a cluster-scoped primary in the operator's own.
+   * 3. When the primary is deleted, the document stays until its cleanup is over, and then goes with it.
+   *
+   * **Guarantees**
+   *
+   * - Once `set` has resolved, the document survives a crash, a restart and a change of leader.
+   * - `set` never overwrites a change that this reconcile has not seen. It throws instead.
+   * - Changing the state starts no reconcile.
+   *
+   * **Assumptions**
+   *
+   * - The document is plain JSON. A `Date` comes back as a string, and a `Map` as an empty object.
+   * - Your code can read what earlier versions of it have stored. Nothing checks the document against its type.
+   *
+   * **Caveats**
+   *
+   * - `get` reads from a cache, which can lag behind what another process wrote.
+   * - A crash can fall between an action and the `set` that records it. Record the intent first, or make the action
+   *   safe to repeat.
+   * - Whoever can read ConfigMaps can read it. For secrets use `state: secret`.
+   * - Under `plan`, `set` changes the document only in memory.
+   *
+   * **Errors**
+   *
+   * `set` throws if the JSON is larger than 512 KiB, or if the write fails. After a failed write every use of the state
+   * in that reconcile throws too. Let the error through, so that the retry starts from what is stored.
+   *
+   * @example
+   * ```ts
+   * // generated/controllers/ledger/note.ts
+   * import type { LedgerContext } from './model.gen.js';
+   *
+   * // Makes the note once, and returns the same one ever after.
+   * export async function noteOf({ state }: LedgerContext): Promise<string> {
+   *   const stored = await state.get();
+   *   if (stored?.note) return stored.note;
+   *   const note = `Opened at ${new Date().toISOString()}`;
+   *   await state.set({ ...stored, note });
+   *   return note;
+   * }
+   * ```
+   */
   readonly state: M['state'];
-  /** What `services.ts` made. */
+  /** What `createServices` in `services.ts` returned, such as database clients. All reconciles share it. */
   readonly services: M['services'];
-  /** For what no relation covers. Declare the rights it needs under `permissions` in `operator.yaml`. */
+  /**
+   * Reads and writes objects that no relation covers. Declare the rights that it needs under `permissions` in
+   * `operator.yaml`. Objects that it makes are not owned, watched or deleted for you.
+   */
   readonly client: Client;
-  /** For client-node's own classes, such as `Exec` and `Log`. */
+  /**
+   * The operator's connection settings, for classes of `@kubernetes/client-node` such as `Exec` and `Log`. Their
+   * requests bypass the runtime, so look at `dryRun` and `signal` yourself.
+   */
   readonly kubeConfig: KubeConfig;
+  /** A logger that adds the controller, the primary and this reconcile's id to each line. */
   readonly log: Logger;
-  /** Records an Event on the primary, in the background. Repeats are counted, and floods are dropped. */
+  /**
+   * Records a Kubernetes Event on the primary, in the background. Repeats of an Event are counted, and a flood is
+   * dropped. It does nothing under `plan`.
+   *
+   * @example
+   * ```ts
+   * context.event({ type: 'Warning', reason: 'NoHosts', message: 'The page has no host, so nobody can reach it' });
+   * ```
+   */
   event(event: EventInput): void;
-  /** Aborts on timeout, shutdown, loss of leadership, and when the primary is gone. Pass it to all that waits. */
+  /**
+   * Aborts when the reconcile should give up: at its timeout, when the operator stops or loses leadership, and when the
+   * primary is gone. `client` obeys it already. Pass it to all else that waits, such as `fetch`.
+   */
   readonly signal: AbortSignal;
-  /** How many reconciles of this primary have failed in a row before this one. */
+  /** How many reconciles of this primary have failed in a row before this one. It starts at 0 with each process. */
   readonly attempt: number;
-  /** True under `plan`. The runtime and `client` then change nothing; skip every side effect of your own. */
+  /**
+   * True under the command `plan`, which shows what would change. The workflow, `client`, `state` and `event` then
+   * change nothing. Skip every other side effect yourself.
+   */
   readonly dryRun: boolean;
-  /** `<primary>-<suffix>`, made a legal name for the kind, with a hash where needed. */
+  /**
+   * The name `<primary>-<suffix>`, made legal for an object of this kind. If it is too long or has other characters
+   * than the kind allows, it is cut down and ends in a hash. The same input always gives the same name.
+   */
   safeName(kind: Kind<unknown>, suffix: string): string;
-  /** Labels that select one component's Pods, and no other primary's. They are legal for any primary name. */
+  /**
+   * Labels for the Pods of one component of this primary, to use both in a Pod template and in selectors. They are
+   * `app.kubernetes.io/name` (the primary's kind), `app.kubernetes.io/instance` (its name) and
+   * `app.kubernetes.io/component`, each made a legal label value.
+   */
   selectorLabels(component: string): Record<string, string>;
 }
 
-/** The outcome of each dependent. */
+/** What {@link ReconcilerContext.workflow} returns: the {@link Outcome} of each dependent, by its name. */
 export type Outcomes<M extends Model> = { readonly [N in DependentName<M>]: Outcome<M['dependents'][N]['value']> };
 
-/** What a reconciler is given. */
+/**
+ * What the methods of a {@link Reconciler} are given. Each `model.gen.ts` has an alias for it, such as
+ * `WebPageContext`.
+ */
 export interface ReconcilerContext<M extends Model> extends Context<M> {
   /**
-   * Brings the dependents in line, and hands them `values` as `context.values`. It does not throw when one fails:
-   * the runtime reports the errors, and retries, after `reconcile` returns. Only `reconcile` may call it.
+   * Creates, updates and deletes the dependents, in the order that their `dependsOn` gives, and returns how each one
+   * fared. It does not wait for them to become ready. If a reconcile does not call it, no dependent is made or
+   * repaired.
+   *
+   * A dependent that throws does not make it reject. That outcome is `failed`, and the runtime reports the error and
+   * retries after `reconcile` has returned.
+   *
+   * @param values - What the dependents get as {@link DependentContext.values}.
+   * @throws If it is called from anywhere but `reconcile`, such as from `cleanup` or `onError`.
+   *
+   * @example
+   * ```ts
+   * const { server } = await context.workflow();
+   * if (server.state === 'ready') context.log.info(`${server.value.metadata.name} is serving`);
+   * ```
    */
   workflow(
     ...values: object extends M['values'] ? [values?: M['values']] : [values: M['values']]
   ): Promise<Outcomes<M>>;
-  /** Whether a dependent with `onLost: report` or `deletePrimary` has been lost. It changes nothing. */
+  /**
+   * Whether someone else has deleted an object of a dependent that has `onLost: report` or `deletePrimary`. Use it to
+   * learn of a loss without running the workflow. It makes and deletes nothing. For any other dependent it is false.
+   */
   lost(dependent: DependentName<M>): Promise<boolean>;
 }
 
-/** What a dependent is given. */
+/** What a dependent's `desired()` is given. `N` is the dependent's name in `operator.yaml`. */
 export interface DependentContext<M extends Model, N extends DependentName<M>> extends Context<M> {
-  /** What the reconciler passed to `workflow`. */
+  /**
+   * What the reconciler passed to {@link ReconcilerContext.workflow}. Declare its fields by adding to the controller's
+   * `Values` interface, such as `WebPageValues`, in `declare module './model.gen.js'`.
+   */
   readonly values: M['values'];
-  /** What exists of this dependent now. If the cache has nothing, the server is asked. */
+  /**
+   * What exists of this dependent now: the object or `undefined`, or with `many` a map by key. Use it to keep a value
+   * that is made only once, such as a password.
+   *
+   * If the cache has nothing, the server is asked. For an external dependent it calls your `fetch`.
+   *
+   * @example
+   * ```ts
+   * // generated/controllers/web-page/dependents/seed.ts
+   * import { randomUUID } from 'node:crypto';
+   * import type { HtmlDependentContext } from '../model.gen.js';
+   *
+   * export async function seedOf(context: HtmlDependentContext): Promise<string> {
+   *   return (await context.current())?.data?.seed ?? randomUUID();
+   * }
+   * ```
+   */
   current(): Promise<
     M['dependents'][N]['many'] extends true ? M['dependents'][N]['value'] : M['dependents'][N]['value'] | undefined
   >;

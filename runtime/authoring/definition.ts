@@ -9,23 +9,44 @@ import type { Awaitable, DependentName, Model, Primary } from './model.js';
 import type { Reconciler } from './reconciler.js';
 import type { SourceContext } from './source.js';
 
-/** What `createServices` is given. */
+/**
+ * What `createServices` in `services.ts` is given. That function runs on each start of the operator, and its result
+ * becomes {@link Context.services}.
+ *
+ * @example
+ * ```ts
+ * import { Agent } from 'node:https';
+ * import type { ServicesContext } from 'crdsmith';
+ *
+ * export function createServices({ onStop }: ServicesContext): { agent: Agent } {
+ *   const agent = new Agent({ keepAlive: true });
+ *   onStop(() => agent.destroy());
+ *   return { agent };
+ * }
+ * ```
+ */
 export interface ServicesContext {
+  /** The operator's logger. */
   readonly log: Logger;
+  /** The operator's connection settings, for classes of `@kubernetes/client-node`. */
   readonly kubeConfig: KubeConfig;
-  /** True under `plan`. */
+  /** True under the command `plan`, which must change nothing. Skip side effects such as migrations then. */
   readonly dryRun: boolean;
-  /** Registers something to close when the operator stops, after the last reconcile has ended. */
+  /**
+   * Registers a function to call when the operator stops, after its reconciles. The last one registered is called
+   * first, and a promise that it returns is awaited.
+   */
   onStop(close: () => unknown): void;
 }
 
+/** The class that a dependent's code has to extend. @hidden */
 type BaseClass<M extends Model, N extends DependentName<M>> = M['dependents'][N]['external'] extends true
   ? ExternalDependent<M, N>
   : M['dependents'][N]['many'] extends true
     ? BulkDependent<M, N>
     : Dependent<M, N>;
 
-/** Method parameters are bivariant. As a property, `desired` cannot ask for an input that it is not given. */
+/** Method parameters are bivariant. As a property, `desired` cannot ask for an input that it is not given. @hidden */
 interface StrictDesired<M extends Model, N extends DependentName<M>> {
   desired: (
     primary: Primary<M>,
@@ -34,15 +55,19 @@ interface StrictDesired<M extends Model, N extends DependentName<M>> {
   ) => DesiredResult<M, N>;
 }
 
-/** The author's code for one controller. */
+/** Your code for one controller, as `controllers.gen.ts` collects it. */
 export interface Parts<M extends Model> {
+  /** The reconciler's class. */
   readonly reconciler: new () => Reconciler<M>;
+  /** The class of each dependent, by name. */
   readonly dependents?: { readonly [N in DependentName<M>]: new () => BaseClass<M, N> & StrictDesired<M, N> };
+  /** The mapper of each reference and referrer, by name. */
   readonly mappers?: M['mappers'];
+  /** The class of each source, by name. */
   readonly sources?: Readonly<Record<M['sources'], new () => { run(context: SourceContext<M>): Promise<void> }>>;
 }
 
-/** The model under which the runtime handles every controller. */
+/** The model under which the runtime handles every controller. @hidden */
 export interface AnyModel {
   primary: { apiVersion: string; kind: string; metadata: object; status?: Record<string, unknown> };
   services: unknown;
@@ -58,22 +83,39 @@ export interface AnyModel {
   sources: string;
 }
 
-/** One controller: its shape and its code. */
+/** One controller, as {@link defineController} returns it. Pass it on as it is. */
 export interface ControllerDefinition {
+  /** What `operator.yaml` says of the controller. */
   readonly topology: Topology;
+  /** The controller's code. */
   readonly parts: Parts<AnyModel>;
 }
 
-/** A whole operator, as `controllers.gen.ts` exports it. */
+/**
+ * A whole operator. `controllers.gen.ts` exports it as `definition`: pass that to {@link run}, to {@link Operator} or
+ * to the test kit. To change it, edit `operator.yaml` and generate again.
+ */
 export interface OperatorDefinition<Services = unknown> {
+  /** The operator's name, from which those of its finalizers, field managers and Lease derive. */
   readonly name: string;
+  /** Names that the operator had before. It takes what it made under those for its own. */
   readonly formerly?: readonly string[];
+  /**
+   * The namespaces to watch.
+   *
+   * @defaultValue `'all'`
+   */
   readonly namespaces?: Namespaces;
+  /** The function in `services.ts`. It is not called if {@link OperatorOptions.services} is given. */
   readonly createServices?: (context: ServicesContext) => Awaitable<Services>;
+  /** One entry for each controller in `operator.yaml`. */
   readonly controllers: readonly ControllerDefinition[];
 }
 
-/** Checks the author's code against the model, and pairs it with the topology. */
+/**
+ * Pairs a controller's entry in `operator.yaml` with its code. It checks nothing at run time. Its types make the
+ * compiler check each class and mapper against the model.
+ */
 export function defineController<M extends Model>(topology: Topology, parts: Parts<M>): ControllerDefinition {
   return { topology, parts: parts as unknown as Parts<AnyModel> };
 }

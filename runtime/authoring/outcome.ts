@@ -16,14 +16,41 @@ export type Outcome<T> =
   | { readonly state: 'blocked' | 'inactive' | 'lost'; readonly reason: string }
   | { readonly state: 'absent' };
 
-/** Return this from `desired()` to have the dependent, and all that depends on it, deleted. */
+/**
+ * Return this from `desired()` when the dependent should not exist. It is then deleted, after all the dependents that
+ * depend on it. An absent dependent does not keep the primary from being `Ready`.
+ *
+ * @example
+ * ```ts
+ * import { absent, type Absent, type Desired, type Live } from 'crdsmith';
+ * import type { Service } from 'crdsmith/kinds';
+ *
+ * function desired(page: Live<WebPage>): Desired<Service> | Absent {
+ *   return page.spec.replicas === 0 ? absent : { spec: { ports: [{ port: 80 }] } };
+ * }
+ * ```
+ */
 export const absent: unique symbol = Symbol.for('crdsmith.absent');
 
-/** The type of `absent`. */
+/** The type of {@link absent}, for the return type of `desired()`. */
 export type Absent = typeof absent;
 
-/** Throw this when trying again cannot help. There is no retry, but changes and polls still reconcile the primary. */
+/**
+ * Throw this when trying again cannot help, as with a spec that makes no sense. The failure is reported like any other,
+ * but it is not retried. A change, a poll or a resync still reconciles the primary.
+ *
+ * An error whose `cause` is a `TerminalError` counts as one. If a reconcile has several errors, it is retried unless
+ * all of them are terminal.
+ *
+ * @example
+ * ```ts
+ * import { TerminalError } from 'crdsmith';
+ *
+ * if (page.spec.html.includes('<script')) throw new TerminalError('Scripts are not allowed');
+ * ```
+ */
 export class TerminalError extends Error {
+  /** `TerminalError`, unless a subclass says otherwise. */
   override readonly name: string = 'TerminalError';
 }
 

@@ -4,15 +4,32 @@ import { describe, type Kind } from '../kube/kind.js';
 import type { AnyObject, Immutable, Live, ManagedFieldsEntry } from '../kube/object.js';
 import type { Logger } from '../telemetry/log.js';
 
-/** Shrinks the objects of one kind before they are cached. Make one with `transform`. */
+/** Shrinks the objects of one kind before they are cached. Make one with {@link transform}. */
 export interface Transform {
+  /** The kind whose objects it shrinks. */
   readonly kind: Kind<unknown>;
+  /** Returns the copy to keep. */
   readonly apply: (object: never) => unknown;
 }
 
 /**
- * Has every cache of a kind keep a smaller copy of each object. Of the metadata only labels and annotations can be
- * changed. Leave in what the runtime reads: a primary's status, a dependent's status, and all that starts `crdsmith/`.
+ * Saves memory by having every cache of a kind keep a smaller copy of each object. List the result in
+ * {@link OperatorOptions.transforms}. Only the first transform of a kind is used, and none for a cache of metadata
+ * alone.
+ *
+ * Leave in what the runtime reads: the status of primaries and dependents, and the labels and annotations that start
+ * with `crdsmith/`. In the metadata only labels and annotations can be changed.
+ *
+ * @param apply - Gets a frozen object, and returns the copy to keep. If it throws, that is logged and the whole object
+ * is kept.
+ *
+ * @example
+ * ```ts
+ * import { run, transform } from 'crdsmith';
+ * import { ConfigMap } from 'crdsmith/kinds';
+ *
+ * await run(definition, { transforms: [transform(ConfigMap, (map) => ({ ...map, binaryData: undefined }))] });
+ * ```
  */
 export function transform<T>(kind: Kind<T>, apply: (object: Live<T>) => Live<T>): Transform {
   return { kind, apply };

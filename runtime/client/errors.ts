@@ -1,29 +1,60 @@
-/** The body of an error response. */
+/** The body of the API server's answer when it refuses a request. */
 export interface Status {
+  /** The HTTP status, such as 404. */
   code?: number;
+  /** The server's word for the refusal, such as `NotFound`. */
   reason?: string;
+  /** The refusal as a sentence. */
   message?: string;
+  /** What else the server says: the object's uid, how long to wait, and what was wrong with each field. */
   details?: { uid?: string; retryAfterSeconds?: number; causes?: StatusCause[] };
 }
 
 /** One reason for a refusal, such as an invalid field. */
 export interface StatusCause {
+  /** The server's word for it, such as `FieldValueRequired`. */
   reason?: string;
+  /** What is wrong, as a sentence. */
   message?: string;
+  /** The path of the field, such as `spec.replicas`. */
   field?: string;
 }
 
-/** The API server refused a request. */
+/**
+ * The API server refused a request. Tell refusals apart by `reason` or `code`, and not by the message.
+ *
+ * @example
+ * ```ts
+ * import { ApiError } from 'crdsmith';
+ * import { Namespace } from 'crdsmith/kinds';
+ *
+ * try {
+ *   await client.create(Namespace, { metadata: { name: 'shop' } });
+ * } catch (error) {
+ *   if (!(error instanceof ApiError && error.reason === 'AlreadyExists')) throw error;
+ * }
+ * ```
+ */
 export class ApiError extends Error {
+  /** `ApiError`, unless a subclass says otherwise. */
   override readonly name: string = 'ApiError';
   /** The HTTP status, such as 404. */
   readonly code: number;
-  /** The server's word for it, such as `NotFound`, `Conflict`, `AlreadyExists`, `Forbidden` or `Invalid`. */
+  /**
+   * The server's word for the refusal, such as `NotFound`, `Conflict`, `AlreadyExists`, `Forbidden` or `Invalid`. It is
+   * `Unknown` if the server gave none.
+   */
   readonly reason: string;
+  /** The details, such as each invalid field. The list is empty if the server gave none. */
   readonly causes: readonly StatusCause[];
   /** How many milliseconds the server asked to wait, or 0. */
   readonly retryAfter: number;
 
+  /**
+   * Makes one, as for a fake client in a test.
+   *
+   * @param action - What was tried, such as `get Pod default/web`. The message begins with "Cannot" and this.
+   */
   constructor(action: string, status: Status) {
     super(`Cannot ${action}: ${status.message ?? 'no reason given'} (${status.code})`);
     this.code = status.code ?? 500;
@@ -33,8 +64,12 @@ export class ApiError extends Error {
   }
 }
 
-/** A request got no complete answer. A write may or may not have happened. */
+/**
+ * A request got no complete answer: the server could not be reached, the connection broke, or time ran out. If it was a
+ * write, it may or may not have happened. Let the error through, and the reconcile is retried.
+ */
 export class ConnectionError extends Error {
+  /** `ConnectionError`, unless a subclass says otherwise. */
   override readonly name: string = 'ConnectionError';
 }
 

@@ -7,9 +7,17 @@ import { readKubeConfig } from './read-kubeconfig.js';
 
 /** Says which cluster to use. */
 export interface ClusterOptions {
-  /** A path or a loaded config. By default: `KUBECONFIG`, then the Pod's service account, then `~/.kube/config`. */
+  /**
+   * The cluster to connect to: the path of a kubeconfig file, or a loaded `KubeConfig`.
+   *
+   * @defaultValue The files in `KUBECONFIG`, or else the Pod's service account, or else `~/.kube/config`
+   */
   kubeconfig?: string | KubeConfig | undefined;
-  /** A context other than the kubeconfig's current one. */
+  /**
+   * The context of the kubeconfig to use.
+   *
+   * @defaultValue Its current context
+   */
   context?: string | undefined;
 }
 

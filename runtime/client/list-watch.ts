@@ -4,13 +4,17 @@ import { ApiError, ConnectionError, hasCode, type Status } from './errors.js';
 import { collectionPath, withQuery } from './paths.js';
 import type { Transport } from './transport.js';
 
-/** Narrows a list. */
+/** Says which objects {@link Client.list} returns. */
 export interface ListOptions {
-  /** By default, all namespaces. */
+  /**
+   * Only the objects in this namespace. An operator that is confined to some namespaces has to give it.
+   *
+   * @defaultValue All namespaces
+   */
   readonly namespace?: string | undefined;
-  /** In kubectl's syntax, such as `tier=web,!legacy`. */
+  /** Only the objects with these labels, in kubectl's syntax, such as `tier=web,!legacy`. */
   readonly labelSelector?: string | undefined;
-  /** In kubectl's syntax, such as `status.phase=Running`. */
+  /** Only the objects with these fields, in kubectl's syntax, such as `status.phase=Running`. */
   readonly fieldSelector?: string | undefined;
 }
 

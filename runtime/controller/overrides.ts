@@ -3,8 +3,13 @@ import type { ReconcilerOptions } from '../authoring/reconciler.js';
 
 /** Settings that replace those of every reconciler class. */
 export interface Overrides extends Pick<ReconcilerOptions<AnyModel>, 'concurrency' | 'retry' | 'rateLimit' | 'resync'> {
-  /** Replaces their `timeout`. */
+  /** Replaces {@link ReconcilerOptions.timeout} for every controller. */
   readonly reconcileTimeout?: number;
-  /** How long after its creation a restored primary waits for its state and values made once. The default is 20 s. */
+  /**
+   * In a restore from backup, a primary may come back before its state and its dependents. This is how long after its
+   * creation it waits for them, before it makes a new password or the like.
+   *
+   * @defaultValue 20 seconds
+   */
   readonly restoreWait?: number;
 }

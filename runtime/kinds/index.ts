@@ -3,8 +3,9 @@ import type * as k8s from '@kubernetes/client-node';
 import type { Kind } from '../kube/kind.js';
 import type { Builtin, Wire } from './wire.js';
 
-/** `configmaps` in `v1`. */
+/** An object of `configmaps` in `v1`. */
 export type ConfigMap = Builtin<k8s.V1ConfigMap, 'v1', 'ConfigMap'>;
+/** Where `configmaps` are served. Pass it to the client. */
 export const ConfigMap: Kind<ConfigMap> = {
   apiVersion: 'v1',
   kind: 'ConfigMap',
@@ -12,8 +13,9 @@ export const ConfigMap: Kind<ConfigMap> = {
   namespaced: true,
 };
 
-/** `endpoints` in `v1`. */
+/** An object of `endpoints` in `v1`. */
 export type Endpoints = Builtin<k8s.V1Endpoints, 'v1', 'Endpoints'>;
+/** Where `endpoints` are served. Pass it to the client. */
 export const Endpoints: Kind<Endpoints> = {
   apiVersion: 'v1',
   kind: 'Endpoints',
@@ -21,12 +23,14 @@ export const Endpoints: Kind<Endpoints> = {
   namespaced: true,
 };
 
-/** `events` in `v1`. */
+/** An object of `events` in `v1`. */
 export type Event = Builtin<k8s.CoreV1Event, 'v1', 'Event'>;
+/** Where `events` are served. Pass it to the client. */
 export const Event: Kind<Event> = { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true };
 
-/** `limitranges` in `v1`. */
+/** An object of `limitranges` in `v1`. */
 export type LimitRange = Builtin<k8s.V1LimitRange, 'v1', 'LimitRange'>;
+/** Where `limitranges` are served. Pass it to the client. */
 export const LimitRange: Kind<LimitRange> = {
   apiVersion: 'v1',
   kind: 'LimitRange',
@@ -34,8 +38,9 @@ export const LimitRange: Kind<LimitRange> = {
   namespaced: true,
 };
 
-/** `namespaces` in `v1`. */
+/** An object of `namespaces` in `v1`. */
 export type Namespace = Builtin<k8s.V1Namespace, 'v1', 'Namespace'>;
+/** Where `namespaces` are served. Pass it to the client. */
 export const Namespace: Kind<Namespace> = {
   apiVersion: 'v1',
   kind: 'Namespace',
@@ -44,8 +49,9 @@ export const Namespace: Kind<Namespace> = {
   statusSubresource: true,
 };
 
-/** `nodes` in `v1`. */
+/** An object of `nodes` in `v1`. */
 export type Node = Builtin<k8s.V1Node, 'v1', 'Node'>;
+/** Where `nodes` are served. Pass it to the client. */
 export const Node: Kind<Node> = {
   apiVersion: 'v1',
   kind: 'Node',
@@ -54,8 +60,9 @@ export const Node: Kind<Node> = {
   statusSubresource: true,
 };
 
-/** `persistentvolumeclaims` in `v1`. */
+/** An object of `persistentvolumeclaims` in `v1`. */
 export type PersistentVolumeClaim = Builtin<k8s.V1PersistentVolumeClaim, 'v1', 'PersistentVolumeClaim'>;
+/** Where `persistentvolumeclaims` are served. Pass it to the client. */
 export const PersistentVolumeClaim: Kind<PersistentVolumeClaim> = {
   apiVersion: 'v1',
   kind: 'PersistentVolumeClaim',
@@ -64,8 +71,9 @@ export const PersistentVolumeClaim: Kind<PersistentVolumeClaim> = {
   statusSubresource: true,
 };
 
-/** `persistentvolumes` in `v1`. */
+/** An object of `persistentvolumes` in `v1`. */
 export type PersistentVolume = Builtin<k8s.V1PersistentVolume, 'v1', 'PersistentVolume'>;
+/** Where `persistentvolumes` are served. Pass it to the client. */
 export const PersistentVolume: Kind<PersistentVolume> = {
   apiVersion: 'v1',
   kind: 'PersistentVolume',
@@ -74,8 +82,9 @@ export const PersistentVolume: Kind<PersistentVolume> = {
   statusSubresource: true,
 };
 
-/** `pods` in `v1`. */
+/** An object of `pods` in `v1`. */
 export type Pod = Builtin<k8s.V1Pod, 'v1', 'Pod'>;
+/** Where `pods` are served. Pass it to the client. */
 export const Pod: Kind<Pod> = {
   apiVersion: 'v1',
   kind: 'Pod',
@@ -84,8 +93,9 @@ export const Pod: Kind<Pod> = {
   statusSubresource: true,
 };
 
-/** `podtemplates` in `v1`. */
+/** An object of `podtemplates` in `v1`. */
 export type PodTemplate = Builtin<k8s.V1PodTemplate, 'v1', 'PodTemplate'>;
+/** Where `podtemplates` are served. Pass it to the client. */
 export const PodTemplate: Kind<PodTemplate> = {
   apiVersion: 'v1',
   kind: 'PodTemplate',
@@ -93,8 +103,9 @@ export const PodTemplate: Kind<PodTemplate> = {
   namespaced: true,
 };
 
-/** `replicationcontrollers` in `v1`. */
+/** An object of `replicationcontrollers` in `v1`. */
 export type ReplicationController = Builtin<k8s.V1ReplicationController, 'v1', 'ReplicationController'>;
+/** Where `replicationcontrollers` are served. Pass it to the client. */
 export const ReplicationController: Kind<ReplicationController> = {
   apiVersion: 'v1',
   kind: 'ReplicationController',
@@ -103,8 +114,9 @@ export const ReplicationController: Kind<ReplicationController> = {
   statusSubresource: true,
 };
 
-/** `resourcequotas` in `v1`. */
+/** An object of `resourcequotas` in `v1`. */
 export type ResourceQuota = Builtin<k8s.V1ResourceQuota, 'v1', 'ResourceQuota'>;
+/** Where `resourcequotas` are served. Pass it to the client. */
 export const ResourceQuota: Kind<ResourceQuota> = {
   apiVersion: 'v1',
   kind: 'ResourceQuota',
@@ -113,12 +125,14 @@ export const ResourceQuota: Kind<ResourceQuota> = {
   statusSubresource: true,
 };
 
-/** `secrets` in `v1`. */
+/** An object of `secrets` in `v1`. */
 export type Secret = Builtin<k8s.V1Secret, 'v1', 'Secret'>;
+/** Where `secrets` are served. Pass it to the client. */
 export const Secret: Kind<Secret> = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets', namespaced: true };
 
-/** `serviceaccounts` in `v1`. */
+/** An object of `serviceaccounts` in `v1`. */
 export type ServiceAccount = Builtin<k8s.V1ServiceAccount, 'v1', 'ServiceAccount'>;
+/** Where `serviceaccounts` are served. Pass it to the client. */
 export const ServiceAccount: Kind<ServiceAccount> = {
   apiVersion: 'v1',
   kind: 'ServiceAccount',
@@ -126,8 +140,9 @@ export const ServiceAccount: Kind<ServiceAccount> = {
   namespaced: true,
 };
 
-/** `services` in `v1`. */
+/** An object of `services` in `v1`. */
 export type Service = Builtin<k8s.V1Service, 'v1', 'Service'>;
+/** Where `services` are served. Pass it to the client. */
 export const Service: Kind<Service> = {
   apiVersion: 'v1',
   kind: 'Service',
@@ -136,8 +151,9 @@ export const Service: Kind<Service> = {
   statusSubresource: true,
 };
 
-/** `apiservices` in `apiregistration.k8s.io/v1`. */
+/** An object of `apiservices` in `apiregistration.k8s.io/v1`. */
 export type APIService = Builtin<k8s.V1APIService, 'apiregistration.k8s.io/v1', 'APIService'>;
+/** Where `apiservices` are served. Pass it to the client. */
 export const APIService: Kind<APIService> = {
   apiVersion: 'apiregistration.k8s.io/v1',
   kind: 'APIService',
@@ -146,8 +162,9 @@ export const APIService: Kind<APIService> = {
   statusSubresource: true,
 };
 
-/** `controllerrevisions` in `apps/v1`. */
+/** An object of `controllerrevisions` in `apps/v1`. */
 export type ControllerRevision = Builtin<k8s.V1ControllerRevision, 'apps/v1', 'ControllerRevision'>;
+/** Where `controllerrevisions` are served. Pass it to the client. */
 export const ControllerRevision: Kind<ControllerRevision> = {
   apiVersion: 'apps/v1',
   kind: 'ControllerRevision',
@@ -155,8 +172,9 @@ export const ControllerRevision: Kind<ControllerRevision> = {
   namespaced: true,
 };
 
-/** `daemonsets` in `apps/v1`. */
+/** An object of `daemonsets` in `apps/v1`. */
 export type DaemonSet = Builtin<k8s.V1DaemonSet, 'apps/v1', 'DaemonSet'>;
+/** Where `daemonsets` are served. Pass it to the client. */
 export const DaemonSet: Kind<DaemonSet> = {
   apiVersion: 'apps/v1',
   kind: 'DaemonSet',
@@ -165,8 +183,9 @@ export const DaemonSet: Kind<DaemonSet> = {
   statusSubresource: true,
 };
 
-/** `deployments` in `apps/v1`. */
+/** An object of `deployments` in `apps/v1`. */
 export type Deployment = Builtin<k8s.V1Deployment, 'apps/v1', 'Deployment'>;
+/** Where `deployments` are served. Pass it to the client. */
 export const Deployment: Kind<Deployment> = {
   apiVersion: 'apps/v1',
   kind: 'Deployment',
@@ -175,8 +194,9 @@ export const Deployment: Kind<Deployment> = {
   statusSubresource: true,
 };
 
-/** `replicasets` in `apps/v1`. */
+/** An object of `replicasets` in `apps/v1`. */
 export type ReplicaSet = Builtin<k8s.V1ReplicaSet, 'apps/v1', 'ReplicaSet'>;
+/** Where `replicasets` are served. Pass it to the client. */
 export const ReplicaSet: Kind<ReplicaSet> = {
   apiVersion: 'apps/v1',
   kind: 'ReplicaSet',
@@ -185,8 +205,9 @@ export const ReplicaSet: Kind<ReplicaSet> = {
   statusSubresource: true,
 };
 
-/** `statefulsets` in `apps/v1`. */
+/** An object of `statefulsets` in `apps/v1`. */
 export type StatefulSet = Builtin<k8s.V1StatefulSet, 'apps/v1', 'StatefulSet'>;
+/** Where `statefulsets` are served. Pass it to the client. */
 export const StatefulSet: Kind<StatefulSet> = {
   apiVersion: 'apps/v1',
   kind: 'StatefulSet',
@@ -195,12 +216,13 @@ export const StatefulSet: Kind<StatefulSet> = {
   statusSubresource: true,
 };
 
-/** `horizontalpodautoscalers` in `autoscaling/v2`. */
+/** An object of `horizontalpodautoscalers` in `autoscaling/v2`. */
 export type HorizontalPodAutoscaler = Builtin<
   k8s.V2HorizontalPodAutoscaler,
   'autoscaling/v2',
   'HorizontalPodAutoscaler'
 >;
+/** Where `horizontalpodautoscalers` are served. Pass it to the client. */
 export const HorizontalPodAutoscaler: Kind<HorizontalPodAutoscaler> = {
   apiVersion: 'autoscaling/v2',
   kind: 'HorizontalPodAutoscaler',
@@ -209,8 +231,9 @@ export const HorizontalPodAutoscaler: Kind<HorizontalPodAutoscaler> = {
   statusSubresource: true,
 };
 
-/** `cronjobs` in `batch/v1`. */
+/** An object of `cronjobs` in `batch/v1`. */
 export type CronJob = Builtin<k8s.V1CronJob, 'batch/v1', 'CronJob'>;
+/** Where `cronjobs` are served. Pass it to the client. */
 export const CronJob: Kind<CronJob> = {
   apiVersion: 'batch/v1',
   kind: 'CronJob',
@@ -219,8 +242,9 @@ export const CronJob: Kind<CronJob> = {
   statusSubresource: true,
 };
 
-/** `jobs` in `batch/v1`. */
+/** An object of `jobs` in `batch/v1`. */
 export type Job = Builtin<k8s.V1Job, 'batch/v1', 'Job'>;
+/** Where `jobs` are served. Pass it to the client. */
 export const Job: Kind<Job> = {
   apiVersion: 'batch/v1',
   kind: 'Job',
@@ -229,12 +253,13 @@ export const Job: Kind<Job> = {
   statusSubresource: true,
 };
 
-/** `certificatesigningrequests` in `certificates.k8s.io/v1`. */
+/** An object of `certificatesigningrequests` in `certificates.k8s.io/v1`. */
 export type CertificateSigningRequest = Builtin<
   k8s.V1CertificateSigningRequest,
   'certificates.k8s.io/v1',
   'CertificateSigningRequest'
 >;
+/** Where `certificatesigningrequests` are served. Pass it to the client. */
 export const CertificateSigningRequest: Kind<CertificateSigningRequest> = {
   apiVersion: 'certificates.k8s.io/v1',
   kind: 'CertificateSigningRequest',
@@ -243,8 +268,9 @@ export const CertificateSigningRequest: Kind<CertificateSigningRequest> = {
   statusSubresource: true,
 };
 
-/** `ingressclasses` in `networking.k8s.io/v1`. */
+/** An object of `ingressclasses` in `networking.k8s.io/v1`. */
 export type IngressClass = Builtin<k8s.V1IngressClass, 'networking.k8s.io/v1', 'IngressClass'>;
+/** Where `ingressclasses` are served. Pass it to the client. */
 export const IngressClass: Kind<IngressClass> = {
   apiVersion: 'networking.k8s.io/v1',
   kind: 'IngressClass',
@@ -252,8 +278,9 @@ export const IngressClass: Kind<IngressClass> = {
   namespaced: false,
 };
 
-/** `ingresses` in `networking.k8s.io/v1`. */
+/** An object of `ingresses` in `networking.k8s.io/v1`. */
 export type Ingress = Builtin<k8s.V1Ingress, 'networking.k8s.io/v1', 'Ingress'>;
+/** Where `ingresses` are served. Pass it to the client. */
 export const Ingress: Kind<Ingress> = {
   apiVersion: 'networking.k8s.io/v1',
   kind: 'Ingress',
@@ -262,8 +289,9 @@ export const Ingress: Kind<Ingress> = {
   statusSubresource: true,
 };
 
-/** `ipaddresses` in `networking.k8s.io/v1`. */
+/** An object of `ipaddresses` in `networking.k8s.io/v1`. */
 export type IPAddress = Builtin<k8s.V1IPAddress, 'networking.k8s.io/v1', 'IPAddress'>;
+/** Where `ipaddresses` are served. Pass it to the client. */
 export const IPAddress: Kind<IPAddress> = {
   apiVersion: 'networking.k8s.io/v1',
   kind: 'IPAddress',
@@ -271,8 +299,9 @@ export const IPAddress: Kind<IPAddress> = {
   namespaced: false,
 };
 
-/** `networkpolicies` in `networking.k8s.io/v1`. */
+/** An object of `networkpolicies` in `networking.k8s.io/v1`. */
 export type NetworkPolicy = Builtin<k8s.V1NetworkPolicy, 'networking.k8s.io/v1', 'NetworkPolicy'>;
+/** Where `networkpolicies` are served. Pass it to the client. */
 export const NetworkPolicy: Kind<NetworkPolicy> = {
   apiVersion: 'networking.k8s.io/v1',
   kind: 'NetworkPolicy',
@@ -280,8 +309,9 @@ export const NetworkPolicy: Kind<NetworkPolicy> = {
   namespaced: true,
 };
 
-/** `servicecidrs` in `networking.k8s.io/v1`. */
+/** An object of `servicecidrs` in `networking.k8s.io/v1`. */
 export type ServiceCIDR = Builtin<k8s.V1ServiceCIDR, 'networking.k8s.io/v1', 'ServiceCIDR'>;
+/** Where `servicecidrs` are served. Pass it to the client. */
 export const ServiceCIDR: Kind<ServiceCIDR> = {
   apiVersion: 'networking.k8s.io/v1',
   kind: 'ServiceCIDR',
@@ -290,8 +320,9 @@ export const ServiceCIDR: Kind<ServiceCIDR> = {
   statusSubresource: true,
 };
 
-/** `poddisruptionbudgets` in `policy/v1`. */
+/** An object of `poddisruptionbudgets` in `policy/v1`. */
 export type PodDisruptionBudget = Builtin<k8s.V1PodDisruptionBudget, 'policy/v1', 'PodDisruptionBudget'>;
+/** Where `poddisruptionbudgets` are served. Pass it to the client. */
 export const PodDisruptionBudget: Kind<PodDisruptionBudget> = {
   apiVersion: 'policy/v1',
   kind: 'PodDisruptionBudget',
@@ -300,12 +331,13 @@ export const PodDisruptionBudget: Kind<PodDisruptionBudget> = {
   statusSubresource: true,
 };
 
-/** `clusterrolebindings` in `rbac.authorization.k8s.io/v1`. */
+/** An object of `clusterrolebindings` in `rbac.authorization.k8s.io/v1`. */
 export type ClusterRoleBinding = Builtin<
   k8s.V1ClusterRoleBinding,
   'rbac.authorization.k8s.io/v1',
   'ClusterRoleBinding'
 >;
+/** Where `clusterrolebindings` are served. Pass it to the client. */
 export const ClusterRoleBinding: Kind<ClusterRoleBinding> = {
   apiVersion: 'rbac.authorization.k8s.io/v1',
   kind: 'ClusterRoleBinding',
@@ -313,8 +345,9 @@ export const ClusterRoleBinding: Kind<ClusterRoleBinding> = {
   namespaced: false,
 };
 
-/** `clusterroles` in `rbac.authorization.k8s.io/v1`. */
+/** An object of `clusterroles` in `rbac.authorization.k8s.io/v1`. */
 export type ClusterRole = Builtin<k8s.V1ClusterRole, 'rbac.authorization.k8s.io/v1', 'ClusterRole'>;
+/** Where `clusterroles` are served. Pass it to the client. */
 export const ClusterRole: Kind<ClusterRole> = {
   apiVersion: 'rbac.authorization.k8s.io/v1',
   kind: 'ClusterRole',
@@ -322,8 +355,9 @@ export const ClusterRole: Kind<ClusterRole> = {
   namespaced: false,
 };
 
-/** `rolebindings` in `rbac.authorization.k8s.io/v1`. */
+/** An object of `rolebindings` in `rbac.authorization.k8s.io/v1`. */
 export type RoleBinding = Builtin<k8s.V1RoleBinding, 'rbac.authorization.k8s.io/v1', 'RoleBinding'>;
+/** Where `rolebindings` are served. Pass it to the client. */
 export const RoleBinding: Kind<RoleBinding> = {
   apiVersion: 'rbac.authorization.k8s.io/v1',
   kind: 'RoleBinding',
@@ -331,8 +365,9 @@ export const RoleBinding: Kind<RoleBinding> = {
   namespaced: true,
 };
 
-/** `roles` in `rbac.authorization.k8s.io/v1`. */
+/** An object of `roles` in `rbac.authorization.k8s.io/v1`. */
 export type Role = Builtin<k8s.V1Role, 'rbac.authorization.k8s.io/v1', 'Role'>;
+/** Where `roles` are served. Pass it to the client. */
 export const Role: Kind<Role> = {
   apiVersion: 'rbac.authorization.k8s.io/v1',
   kind: 'Role',
@@ -340,8 +375,9 @@ export const Role: Kind<Role> = {
   namespaced: true,
 };
 
-/** `csidrivers` in `storage.k8s.io/v1`. */
+/** An object of `csidrivers` in `storage.k8s.io/v1`. */
 export type CSIDriver = Builtin<k8s.V1CSIDriver, 'storage.k8s.io/v1', 'CSIDriver'>;
+/** Where `csidrivers` are served. Pass it to the client. */
 export const CSIDriver: Kind<CSIDriver> = {
   apiVersion: 'storage.k8s.io/v1',
   kind: 'CSIDriver',
@@ -349,8 +385,9 @@ export const CSIDriver: Kind<CSIDriver> = {
   namespaced: false,
 };
 
-/** `csinodes` in `storage.k8s.io/v1`. */
+/** An object of `csinodes` in `storage.k8s.io/v1`. */
 export type CSINode = Builtin<k8s.V1CSINode, 'storage.k8s.io/v1', 'CSINode'>;
+/** Where `csinodes` are served. Pass it to the client. */
 export const CSINode: Kind<CSINode> = {
   apiVersion: 'storage.k8s.io/v1',
   kind: 'CSINode',
@@ -358,8 +395,9 @@ export const CSINode: Kind<CSINode> = {
   namespaced: false,
 };
 
-/** `csistoragecapacities` in `storage.k8s.io/v1`. */
+/** An object of `csistoragecapacities` in `storage.k8s.io/v1`. */
 export type CSIStorageCapacity = Builtin<k8s.V1CSIStorageCapacity, 'storage.k8s.io/v1', 'CSIStorageCapacity'>;
+/** Where `csistoragecapacities` are served. Pass it to the client. */
 export const CSIStorageCapacity: Kind<CSIStorageCapacity> = {
   apiVersion: 'storage.k8s.io/v1',
   kind: 'CSIStorageCapacity',
@@ -367,8 +405,9 @@ export const CSIStorageCapacity: Kind<CSIStorageCapacity> = {
   namespaced: true,
 };
 
-/** `storageclasses` in `storage.k8s.io/v1`. */
+/** An object of `storageclasses` in `storage.k8s.io/v1`. */
 export type StorageClass = Builtin<k8s.V1StorageClass, 'storage.k8s.io/v1', 'StorageClass'>;
+/** Where `storageclasses` are served. Pass it to the client. */
 export const StorageClass: Kind<StorageClass> = {
   apiVersion: 'storage.k8s.io/v1',
   kind: 'StorageClass',
@@ -376,8 +415,9 @@ export const StorageClass: Kind<StorageClass> = {
   namespaced: false,
 };
 
-/** `volumeattachments` in `storage.k8s.io/v1`. */
+/** An object of `volumeattachments` in `storage.k8s.io/v1`. */
 export type VolumeAttachment = Builtin<k8s.V1VolumeAttachment, 'storage.k8s.io/v1', 'VolumeAttachment'>;
+/** Where `volumeattachments` are served. Pass it to the client. */
 export const VolumeAttachment: Kind<VolumeAttachment> = {
   apiVersion: 'storage.k8s.io/v1',
   kind: 'VolumeAttachment',
@@ -386,8 +426,9 @@ export const VolumeAttachment: Kind<VolumeAttachment> = {
   statusSubresource: true,
 };
 
-/** `volumeattributesclasses` in `storage.k8s.io/v1`. */
+/** An object of `volumeattributesclasses` in `storage.k8s.io/v1`. */
 export type VolumeAttributesClass = Builtin<k8s.V1VolumeAttributesClass, 'storage.k8s.io/v1', 'VolumeAttributesClass'>;
+/** Where `volumeattributesclasses` are served. Pass it to the client. */
 export const VolumeAttributesClass: Kind<VolumeAttributesClass> = {
   apiVersion: 'storage.k8s.io/v1',
   kind: 'VolumeAttributesClass',
@@ -395,12 +436,13 @@ export const VolumeAttributesClass: Kind<VolumeAttributesClass> = {
   namespaced: false,
 };
 
-/** `mutatingwebhookconfigurations` in `admissionregistration.k8s.io/v1`. */
+/** An object of `mutatingwebhookconfigurations` in `admissionregistration.k8s.io/v1`. */
 export type MutatingWebhookConfiguration = Builtin<
   k8s.V1MutatingWebhookConfiguration,
   'admissionregistration.k8s.io/v1',
   'MutatingWebhookConfiguration'
 >;
+/** Where `mutatingwebhookconfigurations` are served. Pass it to the client. */
 export const MutatingWebhookConfiguration: Kind<MutatingWebhookConfiguration> = {
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: 'MutatingWebhookConfiguration',
@@ -408,12 +450,13 @@ export const MutatingWebhookConfiguration: Kind<MutatingWebhookConfiguration> = 
   namespaced: false,
 };
 
-/** `validatingadmissionpolicies` in `admissionregistration.k8s.io/v1`. */
+/** An object of `validatingadmissionpolicies` in `admissionregistration.k8s.io/v1`. */
 export type ValidatingAdmissionPolicy = Builtin<
   k8s.V1ValidatingAdmissionPolicy,
   'admissionregistration.k8s.io/v1',
   'ValidatingAdmissionPolicy'
 >;
+/** Where `validatingadmissionpolicies` are served. Pass it to the client. */
 export const ValidatingAdmissionPolicy: Kind<ValidatingAdmissionPolicy> = {
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: 'ValidatingAdmissionPolicy',
@@ -422,12 +465,13 @@ export const ValidatingAdmissionPolicy: Kind<ValidatingAdmissionPolicy> = {
   statusSubresource: true,
 };
 
-/** `validatingadmissionpolicybindings` in `admissionregistration.k8s.io/v1`. */
+/** An object of `validatingadmissionpolicybindings` in `admissionregistration.k8s.io/v1`. */
 export type ValidatingAdmissionPolicyBinding = Builtin<
   k8s.V1ValidatingAdmissionPolicyBinding,
   'admissionregistration.k8s.io/v1',
   'ValidatingAdmissionPolicyBinding'
 >;
+/** Where `validatingadmissionpolicybindings` are served. Pass it to the client. */
 export const ValidatingAdmissionPolicyBinding: Kind<ValidatingAdmissionPolicyBinding> = {
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: 'ValidatingAdmissionPolicyBinding',
@@ -435,12 +479,13 @@ export const ValidatingAdmissionPolicyBinding: Kind<ValidatingAdmissionPolicyBin
   namespaced: false,
 };
 
-/** `validatingwebhookconfigurations` in `admissionregistration.k8s.io/v1`. */
+/** An object of `validatingwebhookconfigurations` in `admissionregistration.k8s.io/v1`. */
 export type ValidatingWebhookConfiguration = Builtin<
   k8s.V1ValidatingWebhookConfiguration,
   'admissionregistration.k8s.io/v1',
   'ValidatingWebhookConfiguration'
 >;
+/** Where `validatingwebhookconfigurations` are served. Pass it to the client. */
 export const ValidatingWebhookConfiguration: Kind<ValidatingWebhookConfiguration> = {
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: 'ValidatingWebhookConfiguration',
@@ -448,12 +493,13 @@ export const ValidatingWebhookConfiguration: Kind<ValidatingWebhookConfiguration
   namespaced: false,
 };
 
-/** `customresourcedefinitions` in `apiextensions.k8s.io/v1`. */
+/** An object of `customresourcedefinitions` in `apiextensions.k8s.io/v1`. */
 export type CustomResourceDefinition = Builtin<
   k8s.V1CustomResourceDefinition,
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition'
 >;
+/** Where `customresourcedefinitions` are served. Pass it to the client. */
 export const CustomResourceDefinition: Kind<CustomResourceDefinition> = {
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
@@ -462,8 +508,9 @@ export const CustomResourceDefinition: Kind<CustomResourceDefinition> = {
   statusSubresource: true,
 };
 
-/** `priorityclasses` in `scheduling.k8s.io/v1`. */
+/** An object of `priorityclasses` in `scheduling.k8s.io/v1`. */
 export type PriorityClass = Builtin<k8s.V1PriorityClass, 'scheduling.k8s.io/v1', 'PriorityClass'>;
+/** Where `priorityclasses` are served. Pass it to the client. */
 export const PriorityClass: Kind<PriorityClass> = {
   apiVersion: 'scheduling.k8s.io/v1',
   kind: 'PriorityClass',
@@ -471,8 +518,9 @@ export const PriorityClass: Kind<PriorityClass> = {
   namespaced: false,
 };
 
-/** `leases` in `coordination.k8s.io/v1`. */
+/** An object of `leases` in `coordination.k8s.io/v1`. */
 export type Lease = Builtin<k8s.V1Lease, 'coordination.k8s.io/v1', 'Lease'>;
+/** Where `leases` are served. Pass it to the client. */
 export const Lease: Kind<Lease> = {
   apiVersion: 'coordination.k8s.io/v1',
   kind: 'Lease',
@@ -480,8 +528,9 @@ export const Lease: Kind<Lease> = {
   namespaced: true,
 };
 
-/** `runtimeclasses` in `node.k8s.io/v1`. */
+/** An object of `runtimeclasses` in `node.k8s.io/v1`. */
 export type RuntimeClass = Builtin<k8s.V1RuntimeClass, 'node.k8s.io/v1', 'RuntimeClass'>;
+/** Where `runtimeclasses` are served. Pass it to the client. */
 export const RuntimeClass: Kind<RuntimeClass> = {
   apiVersion: 'node.k8s.io/v1',
   kind: 'RuntimeClass',
@@ -489,8 +538,9 @@ export const RuntimeClass: Kind<RuntimeClass> = {
   namespaced: false,
 };
 
-/** `endpointslices` in `discovery.k8s.io/v1`. */
+/** An object of `endpointslices` in `discovery.k8s.io/v1`. */
 export type EndpointSlice = Builtin<k8s.V1EndpointSlice, 'discovery.k8s.io/v1', 'EndpointSlice'>;
+/** Where `endpointslices` are served. Pass it to the client. */
 export const EndpointSlice: Kind<EndpointSlice> = {
   apiVersion: 'discovery.k8s.io/v1',
   kind: 'EndpointSlice',
@@ -498,8 +548,9 @@ export const EndpointSlice: Kind<EndpointSlice> = {
   namespaced: true,
 };
 
-/** `deviceclasses` in `resource.k8s.io/v1`. */
+/** An object of `deviceclasses` in `resource.k8s.io/v1`. */
 export type DeviceClass = Builtin<k8s.V1DeviceClass, 'resource.k8s.io/v1', 'DeviceClass'>;
+/** Where `deviceclasses` are served. Pass it to the client. */
 export const DeviceClass: Kind<DeviceClass> = {
   apiVersion: 'resource.k8s.io/v1',
   kind: 'DeviceClass',
@@ -507,8 +558,9 @@ export const DeviceClass: Kind<DeviceClass> = {
   namespaced: false,
 };
 
-/** `resourceclaims` in `resource.k8s.io/v1`. */
+/** An object of `resourceclaims` in `resource.k8s.io/v1`. */
 export type ResourceClaim = Builtin<k8s.ResourceV1ResourceClaim, 'resource.k8s.io/v1', 'ResourceClaim'>;
+/** Where `resourceclaims` are served. Pass it to the client. */
 export const ResourceClaim: Kind<ResourceClaim> = {
   apiVersion: 'resource.k8s.io/v1',
   kind: 'ResourceClaim',
@@ -517,8 +569,9 @@ export const ResourceClaim: Kind<ResourceClaim> = {
   statusSubresource: true,
 };
 
-/** `resourceclaimtemplates` in `resource.k8s.io/v1`. */
+/** An object of `resourceclaimtemplates` in `resource.k8s.io/v1`. */
 export type ResourceClaimTemplate = Builtin<k8s.V1ResourceClaimTemplate, 'resource.k8s.io/v1', 'ResourceClaimTemplate'>;
+/** Where `resourceclaimtemplates` are served. Pass it to the client. */
 export const ResourceClaimTemplate: Kind<ResourceClaimTemplate> = {
   apiVersion: 'resource.k8s.io/v1',
   kind: 'ResourceClaimTemplate',
@@ -526,8 +579,9 @@ export const ResourceClaimTemplate: Kind<ResourceClaimTemplate> = {
   namespaced: true,
 };
 
-/** `resourceslices` in `resource.k8s.io/v1`. */
+/** An object of `resourceslices` in `resource.k8s.io/v1`. */
 export type ResourceSlice = Builtin<k8s.V1ResourceSlice, 'resource.k8s.io/v1', 'ResourceSlice'>;
+/** Where `resourceslices` are served. Pass it to the client. */
 export const ResourceSlice: Kind<ResourceSlice> = {
   apiVersion: 'resource.k8s.io/v1',
   kind: 'ResourceSlice',
@@ -535,8 +589,9 @@ export const ResourceSlice: Kind<ResourceSlice> = {
   namespaced: false,
 };
 
-/** `flowschemas` in `flowcontrol.apiserver.k8s.io/v1`. */
+/** An object of `flowschemas` in `flowcontrol.apiserver.k8s.io/v1`. */
 export type FlowSchema = Builtin<k8s.V1FlowSchema, 'flowcontrol.apiserver.k8s.io/v1', 'FlowSchema'>;
+/** Where `flowschemas` are served. Pass it to the client. */
 export const FlowSchema: Kind<FlowSchema> = {
   apiVersion: 'flowcontrol.apiserver.k8s.io/v1',
   kind: 'FlowSchema',
@@ -545,12 +600,13 @@ export const FlowSchema: Kind<FlowSchema> = {
   statusSubresource: true,
 };
 
-/** `prioritylevelconfigurations` in `flowcontrol.apiserver.k8s.io/v1`. */
+/** An object of `prioritylevelconfigurations` in `flowcontrol.apiserver.k8s.io/v1`. */
 export type PriorityLevelConfiguration = Builtin<
   k8s.V1PriorityLevelConfiguration,
   'flowcontrol.apiserver.k8s.io/v1',
   'PriorityLevelConfiguration'
 >;
+/** Where `prioritylevelconfigurations` are served. Pass it to the client. */
 export const PriorityLevelConfiguration: Kind<PriorityLevelConfiguration> = {
   apiVersion: 'flowcontrol.apiserver.k8s.io/v1',
   kind: 'PriorityLevelConfiguration',
@@ -559,38 +615,38 @@ export const PriorityLevelConfiguration: Kind<PriorityLevelConfiguration> = {
   statusSubresource: true,
 };
 
-/** A part of a Pod, for functions that build one. */
+/** The `template` of a Deployment, a Job or another workload. */
 export type PodTemplateSpec = Wire<k8s.V1PodTemplateSpec>;
 
-/** A part of a Pod, for functions that build one. */
+/** The `spec` of a Pod or of a Pod template. */
 export type PodSpec = Wire<k8s.V1PodSpec>;
 
-/** A part of a Pod, for functions that build one. */
+/** One of a Pod's `containers` or `initContainers`. */
 export type Container = Wire<k8s.V1Container>;
 
-/** A part of a Pod, for functions that build one. */
+/** One item of a container's `env`. */
 export type EnvVar = Wire<k8s.V1EnvVar>;
 
-/** A part of a Pod, for functions that build one. */
+/** One of a Pod's `volumes`. */
 export type Volume = Wire<k8s.V1Volume>;
 
-/** A part of a Pod, for functions that build one. */
+/** A container's `resources`: its requests and limits. */
 export type ResourceRequirements = Wire<k8s.V1ResourceRequirements>;
 
-/** A part of a Pod, for functions that build one. */
+/** One of a container's `volumeMounts`. */
 export type VolumeMount = Wire<k8s.V1VolumeMount>;
 
-/** A part of a Pod, for functions that build one. */
+/** One of a container's `ports`. */
 export type ContainerPort = Wire<k8s.V1ContainerPort>;
 
-/** A part of a Pod, for functions that build one. */
+/** A container's `readinessProbe`, `livenessProbe` or `startupProbe`. */
 export type Probe = Wire<k8s.V1Probe>;
 
-/** A part of a Service, for functions that build one. */
+/** One of a Service's `ports`. */
 export type ServicePort = Wire<k8s.V1ServicePort>;
 
-/** A part of a Role, for functions that build one. */
+/** One of the `rules` of a Role or ClusterRole. */
 export type PolicyRule = Wire<k8s.V1PolicyRule>;
 
-/** A part of a RoleBinding, for functions that build one. */
+/** One of the `subjects` of a RoleBinding or ClusterRoleBinding. */
 export type Subject = Wire<k8s.RbacV1Subject>;

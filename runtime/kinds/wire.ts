@@ -1,6 +1,6 @@
 import type { ObjectMeta } from '../kube/object.js';
 
-/** The fields that client-node's models spell differently from the API. */
+/** The fields that client-node's models spell differently from the API. @hidden */
 interface WireNames {
   _continue: 'continue';
   _default: 'default';
@@ -18,7 +18,11 @@ type WireName<T, K> = K extends keyof WireNames ? WireNames[K] : '_enum' extends
 
 type WireFields<T> = { [K in keyof T]: Wire<T[K]> };
 
-/** A client-node model as it is on the wire. Keys are remapped only where they must be, since that loses hover docs. */
+/**
+ * A client-node model as it is on the wire. Keys are remapped only where they must be, since that loses hover docs.
+ *
+ * @hidden
+ */
 export type Wire<T> = 0 extends 1 & T
   ? unknown
   : T extends Date
@@ -31,7 +35,7 @@ export type Wire<T> = 0 extends 1 & T
           : { [K in keyof T as WireName<T, K>]: Wire<T[K]> }
         : T;
 
-/** A whole object of a built-in kind. */
+/** A whole object of a built-in kind. @hidden */
 export type Builtin<Model, ApiVersion extends string, Name extends string> = {
   apiVersion: ApiVersion;
   kind: Name;

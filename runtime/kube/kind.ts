@@ -1,15 +1,35 @@
 import { keyOf, type ObjectKey, type Unstructured } from './object.js';
 
+/** Keys the field that carries a kind's type. No value has that field. @hidden */
 declare const objectType: unique symbol;
 
-/** Tells the client where objects of type `T` are served. Write one by hand for a kind known only at run time. */
+/**
+ * Says where the API server serves objects of type `T`. The client takes one, and gets its types from it. Import
+ * built-in kinds from `crdsmith/kinds`, and those of your CRDs from the generated code. For any other, write one by
+ * hand.
+ *
+ * @example
+ * ```ts
+ * import type { Kind } from 'crdsmith';
+ *
+ * const Backup: Kind = { apiVersion: 'example.com/v1', kind: 'Backup', plural: 'backups', namespaced: true };
+ * const backups = await client.list(Backup);
+ * ```
+ */
 export interface Kind<T = Unstructured> {
-  /** `group/version`, or `v1` in the core group. */
+  /** The group and version, such as `apps/v1`, or just `v1` in the core group. */
   readonly apiVersion: string;
+  /** The kind's name, such as `Deployment`. */
   readonly kind: string;
+  /** The name in URLs and RBAC rules, such as `deployments`. */
   readonly plural: string;
+  /** Whether its objects are in namespaces. */
   readonly namespaced: boolean;
-  /** Whether status is written through `/status`. */
+  /**
+   * Whether status is written through `/status`, and not with the rest of the object.
+   *
+   * @defaultValue `false`
+   */
   readonly statusSubresource?: boolean;
   readonly [objectType]?: T;
 }

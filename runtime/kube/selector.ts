@@ -1,10 +1,11 @@
 import { field } from './json.js';
 import type { AnyObject, Immutable } from './object.js';
 
-/** Selects objects by their labels. An empty one selects all. */
+/** Selects objects by their labels. An object has to meet every clause, so an empty selector selects all. */
 export interface LabelSelector {
+  /** Labels that an object must have, with exactly these values. */
   matchLabels?: Record<string, string>;
-  /** `operator` is `In`, `NotIn`, `Exists` or `DoesNotExist`. */
+  /** Further clauses. `operator` is `In` or `NotIn`, with `values`, or else `Exists` or `DoesNotExist`. */
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 

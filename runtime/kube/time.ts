@@ -21,9 +21,11 @@ export async function within(ms: number, promise: Promise<unknown>): Promise<voi
   await Promise.race([promise, sleep(ms, timer.signal)]).finally(() => timer.abort());
 }
 
-/** Delays that double from `initial` up to `max`, in milliseconds. */
+/** Delays that double with each failure in a row. Each is shortened by up to a fifth at random. */
 export interface Backoff {
+  /** The delay after the first failure, in milliseconds. */
   readonly initial: number;
+  /** The longest delay, in milliseconds. */
   readonly max: number;
 }
 

@@ -1,9 +1,12 @@
-/** How an operator is doing. */
+/** How an operator is doing, as {@link Operator.health} returns it. */
 export interface Health {
-  /** Whether every cache is filled and every watch is running. A standby can be ready. */
+  /**
+   * Whether the operator runs, its caches are filled, its watches work, and it can reach its Lease if it has one. A
+   * standby can be ready. `/readyz` reports this.
+   */
   readonly ready: boolean;
-  /** Whether this replica reconciles. */
+  /** Whether this replica reconciles. Without leader election, it does whenever it runs. */
   readonly leading: boolean;
-  /** Why it is not ready. */
+  /** Why it is not ready, as sentences for people. The list is empty if it is ready. */
   readonly problems: readonly string[];
 }

@@ -5,46 +5,130 @@ import type { Namespaces } from '../cluster/namespaces.js';
 import type { Overrides } from '../controller/overrides.js';
 import type { LogFormat, Logger, LogLevel } from '../telemetry/log.js';
 
-/** The Lease and its timings, in milliseconds. The defaults are client-go's. */
+/**
+ * The Lease for which replicas compete, and its timings in milliseconds. The defaults are those of client-go. The
+ * operator starts only if `leaseDuration` > `renewDeadline` > `retryPeriod` > 0.
+ */
 export interface LeaderElectionOptions {
-  /** By default the operator's name, with a hash of the shard selector if there is one. Equivalent selectors share it. */
+  /**
+   * The name of the Lease.
+   *
+   * @defaultValue The operator's name, with a hash of the shard selector if there is one
+   */
   readonly name?: string | undefined;
-  /** By default the operator's own. */
+  /**
+   * The namespace of the Lease.
+   *
+   * @defaultValue The operator's own
+   */
   readonly namespace?: string | undefined;
-  /** How long a standby waits after the last renewal that it saw. The default is 15 s. */
+  /**
+   * How long a standby waits, after the last renewal that it saw, before it takes the Lease.
+   *
+   * @defaultValue 15 seconds
+   */
   readonly leaseDuration?: number | undefined;
-  /** How long the leader goes on without a renewal. The default is 10 s. */
+  /**
+   * How long the leader goes on without a renewal. Then it aborts its reconciles and becomes a standby.
+   *
+   * @defaultValue 10 seconds
+   */
   readonly renewDeadline?: number | undefined;
-  /** The time between tries. The default is 2 s. */
+  /**
+   * The time between tries to take or renew the Lease.
+   *
+   * @defaultValue 2 seconds
+   */
   readonly retryPeriod?: number | undefined;
 }
 
-/** How to run an operator. Times are in milliseconds. The queue settings replace those of every reconciler. */
+/**
+ * How to run an operator, for {@link run} and {@link Operator}. Times are in milliseconds. `concurrency`, `retry`,
+ * `rateLimit` and `resync` replace the {@link ReconcilerOptions} of every controller.
+ *
+ * @example
+ * ```ts
+ * import { run } from 'crdsmith';
+ *
+ * await run(definition, { namespaces: ['shop', 'blog'], leaderElection: true, logLevel: 'debug' });
+ * ```
+ */
 export interface OperatorOptions<Services = unknown> extends ClusterOptions, Overrides {
-  /** Replaces `namespaces` from `operator.yaml`. */
+  /**
+   * The namespaces to watch.
+   *
+   * @defaultValue `namespaces` in `operator.yaml`
+   */
   readonly namespaces?: Namespaces | undefined;
-  /** Reconciles only the primaries with these labels, under a Lease of their own. */
+  /**
+   * Splits the work among several Deployments: this one reconciles only the primaries with these labels, such as
+   * `shard=a`, and has a Lease of its own. The selectors must not overlap, and together must cover every primary.
+   */
   readonly shardSelector?: string | undefined;
-  /** Reconciles only while holding a Lease. It is off by default. */
+  /**
+   * Reconciles only while this replica holds a Lease. Turn it on whenever two replicas can run at once.
+   *
+   * @defaultValue `false`
+   */
   readonly leaderElection?: boolean | LeaderElectionOptions | undefined;
-  /** Used in place of what `services.ts` makes, as in a test. */
+  /** Becomes {@link Context.services}, as for a fake in a test. `createServices` is then not called. */
   readonly services?: Services;
+  /** Shrinks cached objects to save memory. Make each with {@link transform}. */
   readonly transforms?: readonly Transform[] | undefined;
-  /** Used in place of the built-in logger. */
+  /**
+   * Your own logger. `logLevel` and `logFormat` do not configure it.
+   *
+   * @defaultValue A logger that writes to standard error
+   */
   readonly log?: Logger | undefined;
+  /**
+   * How much the built-in logger writes. Under {@link run}, `debug` adds a line for each reconcile.
+   *
+   * @defaultValue `'info'`
+   */
   readonly logLevel?: LogLevel | undefined;
+  /**
+   * The form of the built-in logger's lines.
+   *
+   * @defaultValue `'text'` on a terminal, and otherwise `'json'`
+   */
   readonly logFormat?: LogFormat | undefined;
-  /** Where to serve `/metrics`, such as `:8080`. */
+  /**
+   * Where to serve `/metrics`, such as `:8080` or `127.0.0.1:8080`. `'0'` turns it off.
+   *
+   * @defaultValue `':8080'` under {@link run} in a Pod, and otherwise off
+   */
   readonly metricsBindAddress?: string | undefined;
-  /** Where to serve `/healthz` and `/readyz`, such as `:8081`. */
+  /**
+   * Where to serve `/healthz` and `/readyz`. `'0'` turns them off.
+   *
+   * @defaultValue `':8081'` under {@link run} in a Pod, and otherwise off
+   */
   readonly healthProbeBindAddress?: string | undefined;
-  /** The loopback port on which to answer `explain`. */
+  /**
+   * The port on 127.0.0.1 that answers the command `explain`. 0 turns it off.
+   *
+   * @defaultValue 8082 under {@link run} in a Pod, and otherwise off
+   */
   readonly explainPort?: number | undefined;
-  /** How long one API request may take. The default is 30 s. */
+  /**
+   * How long one request to the API server may take.
+   *
+   * @defaultValue 30 seconds
+   */
   readonly requestTimeout?: number | undefined;
-  /** Each watch is renewed after one to two times this, which is also how a dead one is found. The default is 60 s. */
+  /**
+   * Each watch is renewed after one to two times this long. That is also how a silent connection is noticed, so lower
+   * it to notice one sooner.
+   *
+   * @defaultValue 60 seconds
+   */
   readonly watchTimeout?: number | undefined;
-  /** How long `stop()` lets reconciles finish before it aborts them. The default is 20 s. */
+  /**
+   * How long a stop lets running reconciles finish before it aborts them.
+   *
+   * @defaultValue 20 seconds
+   */
   readonly shutdownTimeout?: number | undefined;
 }
 

@@ -1,26 +1,41 @@
 import { styleText } from 'node:util';
 import { pino, type DestinationStream } from 'pino';
 
-/** How much is logged. */
+/** The least important kind of line that is logged. `silent` logs nothing. */
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'silent';
 
-/** Writes one line. Put an error in the field `err` to log its stack. */
+/** Writes one line at one level of a {@link Logger}. */
 export interface LogMethod {
+  /** Logs a message. */
   (message: string): void;
+  /** Logs a message with fields. Put an error in the field `err` to log its stack. */
   (fields: object, message: string): void;
 }
 
-/** A structured logger. A pino logger fits. */
+/**
+ * A structured logger. You get one as {@link Context.log}, and can pass your own as {@link OperatorOptions.log}. A pino
+ * logger fits.
+ *
+ * @example
+ * ```ts
+ * context.log.info('Publishing the page');
+ * context.log.warn({ hosts: page.spec.hosts }, 'Some hosts do not resolve');
+ * ```
+ */
 export interface Logger {
+  /** Logs a detail that helps to find a fault. The built-in logger leaves these out by default. */
   debug: LogMethod;
+  /** Logs something that happens in normal work. */
   info: LogMethod;
+  /** Logs something that someone may have to look at. */
   warn: LogMethod;
+  /** Logs a failure. */
   error: LogMethod;
-  /** A logger that adds these fields to every line. */
+  /** Makes a logger that adds these fields to every line. */
   child(fields: Record<string, unknown>): Logger;
 }
 
-/** The form of log lines. */
+/** The form of log lines: `json` for programs, or `text` for people. */
 export type LogFormat = 'json' | 'text';
 
 interface Line {

@@ -3,40 +3,90 @@ import { isSecret, type AnyKind } from '../kube/kind.js';
 
 /** What every relation to Kubernetes objects can say. */
 export interface RelationSpec {
+  /** The kind of the related objects. */
   readonly kind: AnyKind;
+  /**
+   * Whether a change of one of them reconciles the primary.
+   *
+   * @defaultValue `true`
+   */
   readonly trigger?: boolean;
+  /** Allows them to be in other namespaces than the primary's. */
   readonly namespace?: 'any';
+  /** Watches only the objects with these labels. */
   readonly selector?: string;
+  /** Watches only the objects with these fields. */
   readonly fieldSelector?: string;
+  /** Whether the operator runs even if the kind's CRD is not installed. */
   readonly optional?: boolean;
 }
 
 /** Objects that the primary names. */
 export interface ReferenceSpec extends RelationSpec {
+  /** Whether the primary may name several. */
   readonly many?: boolean;
+  /**
+   * What is cached of each object. With `none`, the named objects are read before each reconcile.
+   *
+   * @defaultValue `'full'`, except that of Secrets only metadata is watched, and the named ones are read when they
+   * change
+   */
   readonly cache?: 'full' | 'metadata' | 'none';
 }
 
 /** Objects that name the primary. */
 export interface ReferrerSpec extends RelationSpec {
+  /**
+   * What is cached of each object.
+   *
+   * @defaultValue `'full'`
+   */
   readonly cache?: 'full' | 'metadata';
 }
 
+/** What every dependent can say, in Kubernetes or outside it. */
 interface NodeSpec {
+  /** The dependents that must be ready, and the references that must exist, before this one is reconciled. */
   readonly dependsOn?: readonly string[];
+  /** Whether it is a set of objects by key. */
   readonly many?: boolean;
+  /**
+   * Whether its changes reconcile the primary. For an external dependent, whether it is polled.
+   *
+   * @defaultValue `true`
+   */
   readonly trigger?: boolean;
+  /**
+   * How a change reaches an existing object. `recreate` replaces the object when a field cannot be changed.
+   *
+   * @defaultValue `'apply'`
+   */
   readonly update?: 'apply' | 'never' | 'recreate';
+  /**
+   * What to do when someone else deletes it.
+   *
+   * @defaultValue `'recreate'`
+   */
   readonly onLost?: 'recreate' | 'report' | 'deletePrimary';
+  /**
+   * With `retain`, it is released and left in place wherever it would be deleted.
+   *
+   * @defaultValue `'delete'`
+   */
   readonly onDelete?: 'delete' | 'retain';
+  /** Whether it is no longer wanted, so that what exists of it is deleted. */
   readonly retired?: boolean;
+  /** The names that it had before. */
   readonly formerly?: readonly string[];
 }
 
 /** Kubernetes objects that the primary owns. */
 export interface KubernetesSpec extends NodeSpec, RelationSpec {
+  /** Tells it from an external dependent. */
   readonly external?: false;
+  /** Whether to take over an existing object of its name that no controller owns. */
   readonly adopt?: boolean;
+  /** Whether `update: recreate` may replace an object that holds data, such as a PersistentVolumeClaim. */
   readonly allowDataLoss?: boolean;
   /** What a new custom resource is going to report: a `Ready` condition, or conditions of some kind. */
   readonly reports?: 'Ready' | 'conditions';
@@ -44,6 +94,7 @@ export interface KubernetesSpec extends NodeSpec, RelationSpec {
 
 /** Things outside Kubernetes that the primary owns. */
 export interface ExternalSpec extends NodeSpec {
+  /** Tells it from a Kubernetes dependent. */
   readonly external: true;
 }
 
@@ -52,8 +103,11 @@ export type DependentSpec = KubernetesSpec | ExternalSpec;
 
 /** A schema cut down to its defaults, and to where it allows a null. */
 export interface Defaults {
+  /** What the server fills in when the field is missing. */
   readonly default?: unknown;
+  /** Whether the server stores a `null` here. */
   readonly nullable?: boolean;
+  /** The schema of each field of an object. */
   readonly properties?: Readonly<Record<string, Defaults>>;
   /** The schema of a list's items or a map's values. */
   readonly each?: Defaults;
@@ -61,11 +115,17 @@ export interface Defaults {
 
 /** What a schema demands of a string. */
 export interface TextBounds {
+  /** Whether the field must be present. */
   readonly required?: boolean;
+  /** The fewest characters that it may have. */
   readonly minLength?: number;
+  /** The most characters that it may have. */
   readonly maxLength?: number;
+  /** A regular expression that it must match. */
   readonly pattern?: string;
+  /** The only values that it may have. */
   readonly enum?: readonly unknown[];
+  /** The OpenAPI format that it must have. */
   readonly format?: string;
 }
 
@@ -83,36 +143,51 @@ export interface StatusSpec {
   readonly maxConditions?: number;
   /** Fields without which the server refuses a status. */
   readonly required?: readonly string[];
+  /** What the server fills in, so that a defaulted status is not taken for a changed one. */
   readonly defaults?: Defaults;
 }
 
 /** An extra RBAC rule. */
 export interface PermissionSpec {
+  /** The API groups. The core group is the empty string. */
   readonly apiGroups: readonly string[];
+  /** The plural names, such as `pods` or `pods/log`. */
   readonly resources: readonly string[];
+  /** What may be done, such as `get` or `create`. */
   readonly verbs: readonly string[];
+  /** Limits the rule to objects with these names. */
   readonly resourceNames?: readonly string[];
   /** Granted in the whole cluster even if the operator is confined to namespaces. */
   readonly clusterWide?: boolean;
 }
 
-/** One controller's entry in `operator.yaml`, with its kinds resolved. */
+/** One controller's entry in `operator.yaml`, with its kinds resolved. `model.gen.ts` exports it as `topology`. */
 export interface Topology {
+  /** The controller's name: its key under `controllers`. */
   readonly name: string;
+  /** The names that the controller had before. */
   readonly formerly?: readonly string[];
+  /** The kind of its primaries. */
   readonly kind: AnyKind;
   /** What kubectl also calls the kind. */
   readonly shortNames?: readonly string[];
+  /** What the primary's status has room for. */
   readonly status?: StatusSpec;
+  /** Turns on {@link Context.state}, and says what kind of object holds it. */
   readonly state?: 'configMap' | 'secret';
   /** Where an earlier version kept state. */
   readonly formerState?: 'configMap' | 'secret';
   /** What another operator left on the primaries and their objects, which this controller takes for its own. */
   readonly replaces?: { readonly fieldManagers?: readonly string[]; readonly finalizers?: readonly string[] };
+  /** With `ordered`, the runtime deletes all dependents itself, each after those that depend on it. */
   readonly cleanup?: 'ordered';
+  /** Further rights, for {@link Context.client}. */
   readonly permissions?: readonly PermissionSpec[];
+  /** What the primary owns, by name. */
   readonly dependents?: Readonly<Record<string, DependentSpec>>;
+  /** What the primary names, by name. */
   readonly references?: Readonly<Record<string, ReferenceSpec>>;
+  /** What names the primary, by name. */
   readonly referrers?: Readonly<Record<string, ReferrerSpec>>;
 }
 

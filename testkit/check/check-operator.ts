@@ -14,32 +14,68 @@ import { SampleDriver } from './sample-driver.js';
 import { Succession } from './succession.js';
 import { watchUidReads } from './uid-watch.js';
 
-/** What to check an operator with. */
+/** The options of {@link checkOperator}. */
 export interface CheckOptions<T, Services = unknown> {
+  /** The kind of the sample: the primary kind of the controller to check. */
   readonly kind: Kind<T>;
-  /** The primary. It is put in a namespace of its own, and named `sample` unless it has a name. */
+  /** The primary to create. It is put in a new namespace, and named `sample` unless it has a name. */
   readonly sample: NoInfer<Desired<T>>;
-  /** What has to exist beside it, such as the objects that it refers to. */
+  /**
+   * Objects to apply first, such as those that the sample refers to. Those that name no namespace go into the sample's.
+   * They stay to the end, so leave out any that would hold up the sample's cleanup.
+   */
   readonly given?: Manifests;
-  /** Fields that are random by design: `data.password`, `Secret data.password`, or a pattern for `Kind ns/name path`. */
+  /**
+   * Fields that are random by design, and so may differ between runs. Give a path such as `status.id`, a kind and a
+   * path such as `Secret data.password`, or a RegExp to match against `Kind namespace/name path`. UUIDs are ignored
+   * anyway.
+   */
   readonly ignore?: readonly (string | RegExp)[];
-  /** Returns, as JSON, what exists outside the cluster, so that it is compared and checked for leftovers too. */
+  /**
+   * Returns what exists outside the cluster, as JSON or a promise of it. That is then compared between runs and checked
+   * for leftovers too. Without it, external dependents are not checked.
+   */
   readonly outside?: () => unknown;
-  /** Used in place of what `services.ts` makes. */
+  /** Becomes {@link Context.services}, as for a fake. `createServices` is then not called. */
   readonly services?: Services;
-  /** Other operators' kinds to give a `Ready` condition, as workloads are marked ready. */
+  /** Kinds whose own operator does not run in the test, such as `[Certificate]`. Their objects are marked `Ready`. */
   readonly markReady?: readonly Kind<unknown>[];
-  /** Set it to false if the sample is not meant to become `Ready`. */
+  /**
+   * Whether the sample has to become `Ready`.
+   *
+   * @defaultValue `true`
+   */
   readonly ready?: boolean;
-  /** A cluster that has the CRDs. By default one is started, with those in `crds/`. */
+  /**
+   * A cluster to use, which has the CRDs already. It is left running.
+   *
+   * @defaultValue A new cluster with the CRDs in `crds/`
+   */
   readonly cluster?: TestCluster;
-  /** Has the cluster that is started run workloads, as `startCluster` does. A given `cluster` is used as it is. */
+  /**
+   * {@link ClusterSetup.workloads} for the new cluster. A `cluster` that you give is used as it is.
+   *
+   * @defaultValue `false`
+   */
   readonly workloads?: boolean;
-  /** Set it to false if the operator is not meant to survive a restore from backup or an orphan deletion. */
+  /**
+   * Whether the operator has to survive a restore from backup and a deletion with `--cascade=orphan`.
+   *
+   * @defaultValue `true`
+   */
   readonly restores?: boolean;
-  /** Gets a line for each check that was skipped, and for each doubt that is no failure. By default they are printed. */
+  /**
+   * Is called at the end for each check that was skipped, and for each doubt that is no failure. Throw in it to have
+   * warnings fail the test.
+   *
+   * @defaultValue Prints the warning
+   */
   readonly onWarning?: (message: string) => void;
-  /** How long each step may take, in milliseconds. The default is 30 s. */
+  /**
+   * How long to wait for the operator in each step, in milliseconds.
+   *
+   * @defaultValue 30 seconds
+   */
   readonly timeout?: number;
 }
 
@@ -168,9 +204,28 @@ async function runSteps(driver: SampleDriver, mustBeReady: boolean, restores: bo
 }
 
 /**
- * Checks on a real API server, under the generated RBAC, that an operator converges, stays quiet, repairs its
- * dependents, ends up the same after a crash at each of its writes or with slow watches, loses nothing in a restore,
- * and leaves nothing behind. It rejects with the step that failed and the difference, and warns of what it skipped.
+ * Tests an operator against one sample primary, with no assertion from you. It runs on a real API server with the
+ * generated rights, and checks that the operator:
+ *
+ * 1. makes the sample `Ready`;
+ * 2. then writes nothing, also after a restart;
+ * 3. repairs each Kubernetes dependent that is edited or deleted, as far as `operator.yaml` asks for that;
+ * 4. leaves nothing behind when the sample is deleted;
+ * 5. ends up the same when it crashes at any of its writes, and when its watches are slow;
+ * 6. loses nothing in a restore from backup, or when a new primary follows a deletion with `--cascade=orphan`.
+ *
+ * It never edits the sample's spec or an external resource. It warns of each check that it has to skip.
+ *
+ * @throws If a check fails. The message names the step and the difference.
+ *
+ * @example
+ * ```ts
+ * import { checkOperator } from 'crdsmith/testing';
+ *
+ * test('the WebPage controller is sound', { timeout: 600_000 }, async () => {
+ *   await checkOperator(definition, { kind: WebPage, sample: { spec: { html: 'Hi' } } });
+ * });
+ * ```
  */
 export async function checkOperator<T, S>(
   definition: OperatorDefinition<S>,

@@ -11,7 +11,9 @@ import type { ProxiedRequest } from '../fault-proxy.js';
 
 /** An object with its kind. */
 export interface Found {
+  /** Where the object is served. */
   readonly kind: AnyKind;
+  /** The object as it was read. */
   readonly object: AnyObject;
 }
 

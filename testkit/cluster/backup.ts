@@ -10,16 +10,27 @@ import type { Found } from '../check/end-state.js';
 import { eventually } from '../eventually.js';
 import type { TestCluster } from './test-cluster.js';
 
-/** Objects as they were read, each with its kind. Filter it to restore only some. */
+/** The objects that {@link TestCluster.backup} has read, each with its kind. Filter the list to restore only some. */
 export type Backup = readonly Found[];
 
-/** How to restore a backup. */
+/** The options of {@link TestCluster.restore}. */
 export interface RestoreOptions {
-  /** Whether primaries come back before what they own, which is the default, or after it. */
+  /**
+   * Whether primaries come back before what they own, or after it.
+   *
+   * @defaultValue `'ownersFirst'`
+   */
   readonly order?: 'ownersFirst' | 'ownersLast';
-  /** Restores into this namespace, which has to exist, and not where the objects were. */
+  /**
+   * Restores into this namespace, which has to exist.
+   *
+   * @defaultValue The namespace that each object was in
+   */
   readonly namespace?: string;
-  /** Runs between owners and what they own, such as to let a running operator see the half that is there. */
+  /**
+   * Is called and awaited between owners and what they own. Pass `() => operator.settled()` to let a running operator
+   * see a restore that is half done.
+   */
   readonly between?: () => unknown;
 }
 

@@ -4,7 +4,7 @@ import { manifestFiles } from '../../runtime/kube/manifest-files.js';
 import type { Unstructured } from '../../runtime/kube/object.js';
 import { itemsOf, parseManifests } from '../../runtime/kube/yaml.js';
 
-/** Objects, or the path of a YAML file or of a folder of them. */
+/** A Kubernetes object, the path of a YAML file or of a folder of such files, or a list of any of these. */
 export type Manifests = string | object | readonly (string | object)[];
 
 /** The objects that manifests hold. Anything without a name, such as a kustomization, is left out. */

@@ -28,42 +28,61 @@ import { markReady, workloadKinds } from './mark-ready.js';
 import { Rollouts } from './rollouts.js';
 import { createAccount } from './service-account.js';
 
-/** How to start a test cluster. */
+/** The options of {@link startCluster}. */
 export interface ClusterSetup {
-  /** CRDs to install. */
+  /** The CRDs to install, such as the folder `'crds'`. Other objects among them are ignored. */
   readonly crds?: Manifests;
-  /** The Kubernetes version. The default is `CRDSMITH_KUBERNETES_VERSION`, or else 1.34.3. */
+  /**
+   * The Kubernetes version to install and run. It has no effect if `KUBEBUILDER_ASSETS` names the programs.
+   *
+   * @defaultValue `CRDSMITH_KUBERNETES_VERSION`, or else 1.34.3
+   */
   readonly version?: string;
+  /** Further flags for kube-apiserver, such as `--feature-gates=...`. */
   readonly apiServerFlags?: readonly string[];
   /**
-   * Runs Kubernetes' workload controllers and a simulated kubelet, so that Pods come and go. Otherwise, and where there
-   * is no kube-controller-manager, workloads are marked ready and have no Pods.
+   * Runs Kubernetes' workload controllers and a simulated {@link Kubelet}, so that Deployments and Jobs get Pods.
+   * Without it, or if there is no kube-controller-manager, workloads have no Pods and are just marked ready.
+   *
+   * @defaultValue `false`
    */
   readonly workloads?: boolean;
 }
 
-/** How to run an operator in a test. */
+/** The options of {@link TestCluster.startOperator} and {@link TestCluster.createOperator}. */
 export interface TestOperatorOptions<Services = unknown> extends Omit<
   OperatorOptions<Services>,
   'kubeconfig' | 'context'
 > {
-  /** The operator's own namespace and, unless `namespaces` is given, the only one that it watches. */
+  /**
+   * The operator's own namespace. If you give it, and no `namespaces`, the operator watches only this one, so that
+   * tests can share a cluster.
+   *
+   * @defaultValue `'default'`
+   */
   readonly namespace?: string;
-  /** Sends its requests through this proxy. */
+  /** Sends the operator's requests through this proxy, from {@link TestCluster.startProxy}. */
   readonly proxy?: FaultProxy;
-  /** Runs it with all rights, and not as a ServiceAccount with the generated ones. */
+  /**
+   * Gives the operator all rights. Otherwise it has only the generated ones, so that a missing right fails the test.
+   *
+   * @defaultValue `false`
+   */
   readonly admin?: boolean;
 }
 
 const withoutControllers = 'This cluster has no kube-controller-manager, which the envtest archive lacks';
 
-/** A real API server for tests. */
+/** A real API server for tests, with the operators and proxies that use it. Get one from {@link startCluster}. */
 export class TestCluster {
-  /** The path of an administrator's kubeconfig. */
+  /** The path of an administrator's kubeconfig, such as for kubectl. */
   readonly kubeconfig: string;
-  /** An administrator's client. */
+  /** A client with all rights. Where you give no namespace it uses `default`, except in `list`. */
   readonly client: Client;
-  /** Whether owned objects and deleted namespaces are cleaned up. The envtest archive has no controller for that. */
+  /**
+   * Whether owned objects and deleted namespaces are cleaned up. It is false if the programs include no
+   * kube-controller-manager, as those of the envtest archive do not.
+   */
   readonly hasGarbageCollector: boolean;
   /** @internal */
   readonly admin: ApiClient;
@@ -94,12 +113,16 @@ export class TestCluster {
     this.installer = new Installer(this.transport, this.admin);
   }
 
-  /** Whether workloads have Pods, and are not just marked ready. */
+  /** Whether workloads get Pods. That takes `workloads: true` and a kube-controller-manager. */
   get runsWorkloads(): boolean {
     return !!this.#kubelet;
   }
 
-  /** Makes Pods fail, hang or run a local process. It throws unless the cluster runs workloads. */
+  /**
+   * Makes Pods fail, hang or run a local process.
+   *
+   * @throws Unless `runsWorkloads` is true.
+   */
   get kubelet(): Kubelet {
     if (this.#kubelet) return this.#kubelet;
     throw new Error(
@@ -116,27 +139,35 @@ export class TestCluster {
     this.rollouts = new Rollouts(this.admin, this.#kubelet);
   }
 
-  /** Makes a namespace with a random name, so that tests can share the cluster. */
+  /** Makes a namespace with a random name, and returns the name. With one each, tests can share a cluster. */
   async createNamespace(): Promise<string> {
     const name = `test-${randomBytes(5).toString('hex')}`;
     await this.client.create(Namespace, { metadata: { name } });
     return name;
   }
 
-  /** Applies objects of any kind. Those that name no namespace go into the given one. */
+  /**
+   * Creates or updates objects of any kind by server-side apply, Namespaces first. Their status is left out.
+   *
+   * @param namespace - For the objects that name none. The default is `default`.
+   * @throws If the cluster does not serve a kind, or refuses an object.
+   */
   async apply(manifests: Manifests, namespace?: string): Promise<void> {
     await this.installer.apply(readManifests(manifests), namespace);
   }
 
-  /** Installs or updates CRDs, and waits until they are served. */
+  /** Installs or updates CRDs, and waits until they are served. Other objects among the manifests are ignored. */
   async installCrds(manifests: Manifests): Promise<void> {
     await this.installer.installCrds(readManifests(manifests));
     await this.controlPlane?.restartControllerManager();
   }
 
   /**
-   * Gives Deployments, StatefulSets, DaemonSets, Jobs and Pods the status that nodes would, and names them.
-   * Where workloads run it marks none, and waits until their rollouts have got as far as they can.
+   * Gives Deployments, StatefulSets, DaemonSets, Jobs and Pods the status that they would have on real nodes, and
+   * returns the names of those that it changed. If the cluster runs workloads, it marks none, and waits until their
+   * rollouts have got as far as they can. {@link TestOperator.settled} does this for you.
+   *
+   * @param namespace - The default is all namespaces.
    */
   async markReady(namespace?: string): Promise<string[]> {
     await eventually(() => this.rollouts?.assertAtRest(namespace));
@@ -149,26 +180,45 @@ export class TestCluster {
     return markReady(this.admin, namespace, this.runsWorkloads ? foreign : [...workloadKinds, ...foreign]);
   }
 
-  /** Reads the objects in some namespaces, less Events, Leases, workloads' own Pods and the test operators' rights. */
+  /**
+   * Reads the objects in some namespaces, as a backup tool would. It leaves out Events, Leases, what is being deleted,
+   * the Pods and ReplicaSets that workloads made, and the rights of the test's operators.
+   *
+   * @example
+   * ```ts
+   * const backup = await cluster.backup(namespace);
+   * await operator.stop();
+   * await cluster.wipe(backup);
+   * await cluster.restore(backup);
+   * await operator.start();
+   * await operator.settled();
+   * ```
+   */
   async backup(...namespaces: [string, ...string[]]): Promise<Backup> {
     const all = await backUp(this, namespaces);
     return all.filter(({ object }) => !this.#accounts.some((name) => object.metadata.name.startsWith(name)));
   }
 
-  /** Removes a backup's objects with no cleanup, as the loss of a cluster does. Stop the operator first. */
+  /**
+   * Removes a backup's objects at once, whatever their finalizers, as the loss of a cluster does. Stop the operator
+   * first, or it makes them again.
+   */
   wipe(backup: Backup): Promise<void> {
     return wipe(this, backup);
   }
 
   /**
-   * Brings objects back as a backup tool does: with new uids, and with no owner references, status or managedFields.
-   * Those that exist are left as they are, and named.
+   * Creates a backup's objects again as a backup tool does: with new uids, and with no owner references, status or
+   * `managedFields`. It leaves objects that exist as they are, and returns their names.
    */
   restore(backup: Backup, options: RestoreOptions = {}): Promise<string[]> {
     return restore(this, backup, options);
   }
 
-  /** Starts a proxy in front of the API server. */
+  /**
+   * Starts a proxy in front of the API server, to record requests and to cause faults. Pass it to an operator as
+   * {@link TestOperatorOptions.proxy}.
+   */
   async startProxy(): Promise<FaultProxy> {
     const { server, caFile } = this.#config.getCurrentCluster()!;
     const proxy = await new FaultProxy(server, caFile ? readFileSync(caFile) : undefined).listen();
@@ -176,7 +226,10 @@ export class TestCluster {
     return proxy;
   }
 
-  /** Prepares an operator that is not started yet. By default it has only the generated ServiceAccount's rights. */
+  /**
+   * Prepares an operator in this process, and does not start it. Unless `admin` is set, it runs as a new ServiceAccount
+   * with the generated rights.
+   */
   async createOperator<S>(
     definition: OperatorDefinition<S>,
     options: TestOperatorOptions<NoInfer<S>> = {},
@@ -211,7 +264,12 @@ export class TestCluster {
     return operator;
   }
 
-  /** Prepares and starts an operator. Rather than wait for a missing CRD or right, it fails. */
+  /**
+   * Prepares an operator as `createOperator` does, starts it, and waits until its caches are filled.
+   *
+   * @throws If a setting is wrong, or if the operator has not started after 20 seconds, as when a CRD or a right is
+   * missing.
+   */
   async startOperator<S>(
     definition: OperatorDefinition<S>,
     options: TestOperatorOptions<NoInfer<S>> = {},
@@ -229,7 +287,7 @@ export class TestCluster {
     return operator;
   }
 
-  /** Kills the API server, runs `meanwhile`, and starts it again with the same data. */
+  /** Kills the API server, waits for `meanwhile`, and starts the server again with the same data. */
   async restartApiServer(meanwhile?: () => unknown): Promise<void> {
     await this.controlPlane!.stopApiServer();
     await meanwhile?.();
@@ -239,7 +297,7 @@ export class TestCluster {
     if (this.#kubelet) await this.controlPlane!.restartControllerManager();
   }
 
-  /** Stops the cluster, with its operators and proxies. */
+  /** Stops the cluster with its operators and proxies. Call it when the test ends. */
   async stop(): Promise<void> {
     await Promise.all([...this.#operators].map((operator) => operator.stop()));
     await Promise.all([...this.#proxies].map((proxy) => proxy.close()));
@@ -259,7 +317,32 @@ export class TestCluster {
   }
 }
 
-/** Starts etcd, kube-apiserver and kube-controller-manager on loopback. They end with this process at the latest. */
+/**
+ * Starts etcd, kube-apiserver and kube-controller-manager on free loopback ports, without root or Docker. They end on
+ * {@link TestCluster.stop}, or at the latest with this process.
+ *
+ * It takes the programs from the folder in `KUBEBUILDER_ASSETS`. Without that it installs them once, from the source
+ * that `CRDSMITH_KUBERNETES_SOURCE` names: `conda-forge`, or `envtest`, which has no kube-controller-manager. If that
+ * is not set, it uses conda-forge where it can, which takes `micromamba` on `PATH`.
+ *
+ * @throws If the programs cannot be installed or started, or if the server refuses a CRD.
+ *
+ * @example
+ * ```ts
+ * import { ConfigMap } from 'crdsmith/kinds';
+ * import { startCluster } from 'crdsmith/testing';
+ *
+ * test('a page gets its ConfigMap', { timeout: 120_000 }, async ({ onTestFinished }) => {
+ *   const cluster = await startCluster({ crds: 'crds' });
+ *   onTestFinished(() => cluster.stop());
+ *   const operator = await cluster.startOperator(definition);
+ *
+ *   await cluster.client.create(WebPage, { metadata: { name: 'home' }, spec: { html: 'Hi' } });
+ *   await operator.settled();
+ *   expect((await cluster.client.get(ConfigMap, { name: 'home-html' }))?.data).toEqual({ 'index.html': 'Hi' });
+ * });
+ * ```
+ */
 export async function startCluster({
   crds = [],
   version,

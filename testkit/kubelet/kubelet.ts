@@ -22,8 +22,20 @@ type Claim = Live<PersistentVolumeClaim>;
 type Step = () => Promise<unknown>;
 
 /**
- * A simulated kubelet, with the scheduler and the storage that it needs. No container runs. Left alone, a Pod is
- * ready at once, a Job's Pod succeeds, and a deleted Pod goes. Each fault returns a function that ends it.
+ * A simulated kubelet, with the scheduler and the storage that it needs. Get it as {@link TestCluster.kubelet}. No
+ * container runs. Left alone, a Pod is ready at once, a Job's Pod succeeds, and a deleted Pod goes.
+ *
+ * Each method but `logs` changes that for some Pods, present and future, and returns a function that undoes the change.
+ * If several faults pick one Pod, the latest counts.
+ *
+ * @example
+ * ```ts
+ * const heal = cluster.kubelet.failPull({ image: 'nginx:stable' });
+ * await cluster.client.create(WebPage, { metadata: { name: 'home' }, spec: { html: 'Hi' } });
+ * await operator.settled(); // The page is not Ready.
+ * heal();
+ * await operator.settled(); // Now it is.
+ * ```
  */
 export class Kubelet {
   readonly #transport: Transport;
@@ -82,12 +94,20 @@ export class Kubelet {
     return this.#containers.behaviours.add(pods, 'complete');
   }
 
-  /** Backs each Pod with a local process. `ip` is the Pod's `podIP`, a loopback address of its own. */
+  /**
+   * Starts a local process for each Pod, so that the operator has something to talk to. The process is restarted as the
+   * Pod's `restartPolicy` says, and gets SIGTERM when the Pod is deleted.
+   *
+   * @param program - Says what to start. `ip` is the Pod's `podIP`, a loopback address of its own.
+   */
   run(pods: PodFilter, program: (pod: Live<Pod>, ip: string) => PodProgram): Heal {
     return this.#containers.programs.add(pods, program);
   }
 
-  /** The end of what a Pod's process has printed since it last started. */
+  /**
+   * The end of what a Pod's process has printed since it last started. It is empty if the Pod has no process. The
+   * namespace defaults to `default`.
+   */
   logs(pod: ObjectKey): string {
     const uid = this.#pods.store.get(keyOf({ namespace: 'default', ...pod }))?.metadata.uid;
     return this.#containers.processOf(uid ?? '')?.output ?? '';

@@ -8,14 +8,24 @@ import { backoffDelay, sleep, within } from '../../runtime/kube/time.js';
 import type { Member, ProcessGroup } from '../cluster/process-group.js';
 import { belongsToJob, restartsAfter, type Activity } from './pod-status.js';
 
-/** A local program that stands in for a Pod's containers. It should listen on the Pod's address alone. */
+/**
+ * A local program that stands in for a Pod's containers, for {@link Kubelet.run}. Have it listen on the Pod's address
+ * alone, so that several Pods can use one port.
+ */
 export interface PodProgram {
-  /** Started directly, with no shell. */
+  /** The program to start. No shell is involved. */
   readonly command: string;
+  /** Its arguments. */
   readonly args?: readonly string[];
-  /** Added to this process's variables, as `POD_IP`, `POD_NAME` and `POD_NAMESPACE` are. */
+  /**
+   * Further environment variables. It also gets those of this process, and `POD_IP`, `POD_NAME` and `POD_NAMESPACE`.
+   */
   readonly env?: Readonly<Record<string, string>>;
-  /** Used in place of the Pod's `httpGet` and `tcpSocket` readiness probes. A rejection counts as false. */
+  /**
+   * Says whether the Pod is ready. A rejection counts as false.
+   *
+   * @defaultValue The Pod's `httpGet` and `tcpSocket` readiness probes
+   */
   readonly ready?: () => boolean | Promise<boolean>;
 }
 

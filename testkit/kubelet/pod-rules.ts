@@ -3,7 +3,10 @@ import type { Live } from '../../runtime/kube/object.js';
 import type { Heal } from '../fault-proxy.js';
 import type { PodProgram } from './pod-process.js';
 
-/** Picks Pods, present and future: those that have all the given traits, or those that a function accepts. */
+/**
+ * Picks Pods for a method of the {@link Kubelet}: those that match every field given, or those that a function accepts.
+ * `image` has to equal that of any one container. `{}` picks all Pods.
+ */
 export type PodFilter =
   { readonly namespace?: string; readonly name?: string; readonly image?: string } | ((pod: Live<Pod>) => boolean);
 
