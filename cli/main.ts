@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
-import { packageManifest } from '../generator/package-files.js';
-import { UserError } from '../generator/problems.js';
+import { UserError } from '../generator/input/problems.js';
+import { packageManifest } from '../generator/text/own-package.js';
 import type { RelationRequest } from './commands/add-relation.js';
 
 // Each command is loaded when it runs, since some bring a compiler with them.

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatMessages, type BuildFailure, type BuildOptions, type Plugin } from 'esbuild';
-import { UserError } from '../../generator/problems.js';
+import { UserError } from '../../generator/input/problems.js';
 import { locateFunction, PackageFolders } from './package-folders.js';
 
 /** Lets esbuild drop the thousand API classes and models of client-node that an operator does not use. */

@@ -14,7 +14,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { transform, type Metafile } from 'esbuild';
-import { packageRoot } from '../../generator/package-files.js';
+import { packageRoot } from '../../generator/text/own-package.js';
 
 /** The folder beside the bundle that holds the copies. */
 export const copiesFolder = 'operator.files';

@@ -1,11 +1,11 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEntry } from '../../generator/input/edit-config.js';
+import { UserError } from '../../generator/input/problems.js';
 import { readConfigText } from '../../generator/input/read-config.js';
 import { readCrds } from '../../generator/input/read-crds.js';
-import { UserError } from '../../generator/problems.js';
 import { loadProject } from '../../generator/project/load.js';
-import { pluralOf, writeStarter, type Starter } from '../starter-crd.js';
+import { pluralOf, writeStarter, type Starter } from '../scaffold/starter-crd.js';
 import { generate } from './generate.js';
 
 /** Writes a starter CRD, lists it in `operator.yaml`, and generates. */

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { withEntry } from '../../generator/input/edit-config.js';
+import { didYouMean, UserError } from '../../generator/input/problems.js';
 import { configFile, readConfigText } from '../../generator/input/read-config.js';
-import { didYouMean, UserError } from '../../generator/problems.js';
 import { mapperFor } from '../../generator/project/field-mapper.js';
 import { KindTable } from '../../generator/project/kind-table.js';
 import { loadProject } from '../../generator/project/load.js';

@@ -1,7 +1,7 @@
 import { chmodSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { build as esbuild } from 'esbuild';
-import { UserError } from '../../generator/problems.js';
+import { UserError } from '../../generator/input/problems.js';
 import { bundleOptions, explainFailure } from '../bundle/bundle.js';
 import { PackageFolders } from '../bundle/package-folders.js';
 import { typeErrors } from '../bundle/type-check.js';

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { UserError } from '../../generator/problems.js';
+import { UserError } from '../../generator/input/problems.js';
 import { loadProject } from '../../generator/project/load.js';
-import { Templates } from '../../generator/templates.js';
-import { checkImageName, kubectlFlags, runTool, type ClusterFlags } from '../tools.js';
+import { Templates } from '../../generator/text/templates.js';
+import { checkImageName, kubectlFlags, runTool, type ClusterFlags } from '../tools/run-tool.js';
 
 /** What to deploy, and where. */
 export interface DeployOptions extends ClusterFlags {

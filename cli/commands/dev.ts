@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Worker } from 'node:worker_threads';
 import { context as esbuildContext, type BuildContext } from 'esbuild';
-import { UserError } from '../../generator/problems.js';
+import { UserError } from '../../generator/input/problems.js';
 import type { Project } from '../../generator/project/project.js';
 import { messageOf } from '../../runtime/kube/errors.js';
 import { sleep } from '../../runtime/kube/time.js';
@@ -12,7 +12,7 @@ import { bundleOptions, explainFailure } from '../bundle/bundle.js';
 import { localCluster, namedCluster, type DevCluster } from '../dev/dev-cluster.js';
 import { DevOperator } from '../dev/dev-operator.js';
 import { devRecordPath } from '../dev/dev-record.js';
-import type { ClusterFlags } from '../tools.js';
+import type { ClusterFlags } from '../tools/run-tool.js';
 import { generate } from './generate.js';
 
 const pollInterval = 100;

@@ -1,11 +1,11 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { UserError } from '../../generator/problems.js';
+import { UserError } from '../../generator/input/problems.js';
 import { loadProject } from '../../generator/project/load.js';
 import { explanationText } from '../../runtime/inspect/explanation-text.js';
 import type { Explanation } from '../../runtime/inspect/explanation.js';
 import { runningDev } from '../dev/dev-record.js';
-import { kubectlFlags, runTool, type ClusterFlags } from '../tools.js';
+import { kubectlFlags, runTool, type ClusterFlags } from '../tools/run-tool.js';
 
 /** What to explain, and where the operator is. */
 export interface ExplainOptions extends ClusterFlags {

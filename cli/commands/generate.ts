@@ -1,15 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Modules } from '../../generator/code/modules.js';
+import { Modules } from '../../generator/code/module-workspace.js';
 import type { MapperBodies } from '../../generator/code/stubs.js';
-import { compare, write, type Changes } from '../../generator/disk.js';
+import { UserError } from '../../generator/input/problems.js';
 import { configFile, readConfigText } from '../../generator/input/read-config.js';
-import { UserError } from '../../generator/problems.js';
+import { formerStateEdits, nameEdits } from '../../generator/output/config-edits.js';
+import { compare, write, type Changes } from '../../generator/output/disk.js';
+import { render, type Output } from '../../generator/output/render.js';
 import { loadProject, type Location } from '../../generator/project/load.js';
 import type { Project } from '../../generator/project/project.js';
 import { HintFinder } from '../../generator/project/reference-hints.js';
-import { formerStateEdits, nameEdits } from '../../generator/remember.js';
-import { render, type Output } from '../../generator/render.js';
 
 /** What to generate, and how. A `configText` is saved as `operator.yaml` once all is rendered. */
 export interface GenerateOptions extends Location {

@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { basename } from 'node:path';
-import { UserError } from '../../generator/problems.js';
-import { checkImageName, missingTool, runTool } from '../tools.js';
+import { UserError } from '../../generator/input/problems.js';
+import { buildWithCrane, dockerfile } from '../image/crane.js';
+import { checkImageName, missingTool, runTool } from '../tools/run-tool.js';
 import { build, type BuildOptions } from './build.js';
-import { buildWithCrane, dockerfile } from './image-crane.js';
 
 /** How to build an image. */
 export interface ImageOptions extends BuildOptions {

@@ -1,14 +1,14 @@
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { UserError } from '../../generator/input/problems.js';
 import { readConfigText } from '../../generator/input/read-config.js';
 import { readCrds } from '../../generator/input/read-crds.js';
 import { defaultName, readPackage } from '../../generator/input/read-package.js';
-import { packageManifest, packageRoot } from '../../generator/package-files.js';
-import { UserError } from '../../generator/problems.js';
 import { loadProject } from '../../generator/project/load.js';
-import { Templates } from '../../generator/templates.js';
+import { packageManifest, packageRoot } from '../../generator/text/own-package.js';
+import { Templates } from '../../generator/text/templates.js';
 import type { Fields } from '../../runtime/kube/json.js';
-import { writeNew, writeStarter } from '../starter-crd.js';
+import { writeNew, writeStarter } from '../scaffold/starter-crd.js';
 import { generate } from './generate.js';
 
 /**

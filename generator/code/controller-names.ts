@@ -2,7 +2,7 @@ import { groupOf, type AnyKind } from '../../runtime/kube/kind.js';
 import { kebabCase } from '../../runtime/kube/names.js';
 import { relationsOf, type DependentSpec } from '../../runtime/topology/topology.js';
 import type { ControllerModel, ResolvedKind } from '../project/project.js';
-import { camelCase, Names, pascalCase } from '../source-text.js';
+import { camelCase, Names, pascalCase } from '../text/source-text.js';
 
 /** Names that stubs and models import or take from the language, and that a kind must therefore not shadow. */
 const reserved =

@@ -1,5 +1,5 @@
 import type { DependentSpec, KubernetesSpec, Topology } from '../../runtime/topology/topology.js';
-import { Code, literal, quote } from '../source-text.js';
+import { Code, literal, quote } from '../text/source-text.js';
 import { sampleLabels } from './builtin-samples.js';
 import { formatCode } from './format.js';
 import { sampleOf } from './sample.js';

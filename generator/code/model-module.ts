@@ -6,13 +6,13 @@ import {
   type ReferenceSpec,
   type ReferrerSpec,
 } from '../../runtime/topology/topology.js';
-import type { OutputFile } from '../output-file.js';
 import { qualifiedName } from '../project/kind-table.js';
 import type { ControllerModel } from '../project/project.js';
-import { Code, literal, pascalCase, propertyName, quote } from '../source-text.js';
+import type { OutputFile } from '../text/output-file.js';
+import { Code, literal, pascalCase, propertyName, quote } from '../text/source-text.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
 import { formatCode } from './format.js';
-import { morph, type Modules } from './modules.js';
+import { morph, type Modules } from './module-workspace.js';
 import { resourcePath } from './resource-module.js';
 
 const { StructureKind, VariableDeclarationKind } = morph;

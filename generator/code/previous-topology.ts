@@ -4,7 +4,7 @@ import type { Node, SourceFile } from 'ts-morph';
 import * as builtins from '../../runtime/kinds/index.js';
 import type { AnyKind } from '../../runtime/kube/kind.js';
 import type { Topology } from '../../runtime/topology/topology.js';
-import { morph, type Modules } from './modules.js';
+import { morph, type Modules } from './module-workspace.js';
 
 const { Node: Nodes } = morph;
 

@@ -1,7 +1,7 @@
 import { kebabCase } from '../../runtime/kube/names.js';
-import { generatedMark, type OutputFile } from '../output-file.js';
 import type { ResolvedKind } from '../project/project.js';
-import { literal, pascalCase, propertyName, quote } from '../source-text.js';
+import { generatedMark, type OutputFile } from '../text/output-file.js';
+import { literal, pascalCase, propertyName, quote } from '../text/source-text.js';
 import { docOf } from '../types/doc-comment.js';
 import { Shapes } from '../types/shapes.js';
 import { declare, type Declaration } from '../types/type-names.js';

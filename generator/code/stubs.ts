@@ -1,8 +1,8 @@
 import type { DependentSpec } from '../../runtime/topology/topology.js';
 import { entrypoint } from '../deploy/entrypoint.js';
 import type { ControllerModel, Project } from '../project/project.js';
-import { literal } from '../source-text.js';
-import type { Templates } from '../templates.js';
+import { literal } from '../text/source-text.js';
+import type { Templates } from '../text/templates.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
 import { dependentExample } from './dependent-example.js';
 import { formatCode } from './format.js';

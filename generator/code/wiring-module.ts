@@ -1,10 +1,10 @@
 import type { StatementStructures } from 'ts-morph';
-import type { OutputFile } from '../output-file.js';
 import type { ControllerModel, Project } from '../project/project.js';
-import { camelCase, Code, literal, Names, pascalCase, propertyName } from '../source-text.js';
+import type { OutputFile } from '../text/output-file.js';
+import { camelCase, Code, literal, Names, pascalCase, propertyName } from '../text/source-text.js';
 import { hasStub, relationNames } from './controller-names.js';
 import { formatCode } from './format.js';
-import { morph, type Modules } from './modules.js';
+import { morph, type Modules } from './module-workspace.js';
 
 const { StructureKind, VariableDeclarationKind } = morph;
 

@@ -1,10 +1,10 @@
 import { listedNamespaces } from '../../runtime/cluster/namespaces.js';
 import { leasePermissions, operatorPermissions } from '../../runtime/topology/permissions.js';
 import { rbacObjects } from '../../runtime/topology/rbac.js';
-import type { OutputFile } from '../output-file.js';
 import type { Project } from '../project/project.js';
-import type { Templates } from '../templates.js';
-import { yamlText } from '../yaml-text.js';
+import type { OutputFile } from '../text/output-file.js';
+import type { Templates } from '../text/templates.js';
+import { yamlText } from '../text/yaml-text.js';
 
 /** The files under `deploy/` that derive from the project. */
 export function manifests(project: Project, templates: Templates): OutputFile[] {

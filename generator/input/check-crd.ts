@@ -1,7 +1,7 @@
 import { childPath } from '../../runtime/kube/diff.js';
 import { field, isFields, type Fields } from '../../runtime/kube/json.js';
-import { didYouMean, UserError } from '../problems.js';
 import type { Crd, CrdVersion, Schema } from './crd.js';
+import { didYouMean, UserError } from './problems.js';
 
 const label = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const domain = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+$/;

@@ -1,7 +1,7 @@
 import { isMap, isScalar, Scalar, YAMLMap, type Document } from 'yaml';
 import { isFields, jsonEqual, type Fields } from '../../runtime/kube/json.js';
-import { UserError } from '../problems.js';
-import { yamlText } from '../yaml-text.js';
+import { yamlText } from '../text/yaml-text.js';
+import { UserError } from './problems.js';
 import { configFile, parseConfig } from './read-config.js';
 
 /** The map under a key. Whatever else is there, such as nothing or `true`, is replaced, and keeps its comments. */

@@ -5,9 +5,9 @@ import type { z } from 'zod';
 import { messageOf } from '../../runtime/kube/errors.js';
 import { field, isFields, type Fields } from '../../runtime/kube/json.js';
 import { plainScalar } from '../../runtime/kube/yaml.js';
-import { didYouMean, UserError, type Problem } from '../problems.js';
-import { ambiguousScalar } from '../yaml-text.js';
+import { ambiguousScalar } from '../text/yaml-text.js';
 import { configSchema, keysAt, type Config } from './config-schema.js';
+import { didYouMean, UserError, type Problem } from './problems.js';
 import { hiddenSpaceAdvice, readText } from './text-file.js';
 
 /** The project file's name. */

@@ -3,9 +3,9 @@ import { basename, relative, sep } from 'node:path';
 import { field, isFields, jsonEqual, type Fields } from '../../runtime/kube/json.js';
 import { manifestFiles } from '../../runtime/kube/manifest-files.js';
 import { itemsOf } from '../../runtime/kube/yaml.js';
-import { UserError, type Problem } from '../problems.js';
 import { checkCrd } from './check-crd.js';
 import type { Crd } from './crd.js';
+import { UserError, type Problem } from './problems.js';
 import { readText } from './text-file.js';
 import { limits, parseDocuments } from './yaml-documents.js';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { safeLabel } from '../../runtime/kube/names.js';
-import { UserError } from '../problems.js';
+import { UserError } from './problems.js';
 import { readText } from './text-file.js';
 
 /** The project's `package.json`, or nothing if it has none. */

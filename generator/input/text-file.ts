@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { messageOf } from '../../runtime/kube/errors.js';
-import { UserError } from '../problems.js';
+import { UserError } from './problems.js';
 
 /** Reads a UTF-8 file of at most `limit` megabytes. `file` is its name in messages. */
 export function readText(path: string, file: string, limit: number): string {

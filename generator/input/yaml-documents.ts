@@ -1,7 +1,7 @@
 import { YAMLException, type LoadOptions } from 'js-yaml';
 import type { Fields } from '../../runtime/kube/json.js';
 import { parseManifests } from '../../runtime/kube/yaml.js';
-import { UserError } from '../problems.js';
+import { UserError } from './problems.js';
 import { hiddenSpaceAdvice } from './text-file.js';
 
 /** The deepest real CRD nests about 40 levels, and the largest has about 50,000 values. */

@@ -1,7 +1,7 @@
 import { groupOf } from '../../runtime/kube/kind.js';
 import { kebabCase } from '../../runtime/kube/names.js';
 import type { ConfigReading } from '../input/read-config.js';
-import { Names, pascalCase } from '../source-text.js';
+import { Names, pascalCase } from '../text/source-text.js';
 import { qualifiedName } from './kind-table.js';
 import type { ResolvedKind } from './project.js';
 

@@ -1,6 +1,6 @@
 import { propertyOf, type Schema } from '../input/crd.js';
-import { didYouMean, UserError } from '../problems.js';
-import { propertyName } from '../source-text.js';
+import { didYouMean, UserError } from '../input/problems.js';
+import { propertyName } from '../text/source-text.js';
 import type { ResolvedKind } from './project.js';
 import { holdsName } from './reference-hints.js';
 

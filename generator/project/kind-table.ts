@@ -2,7 +2,7 @@ import * as builtins from '../../runtime/kinds/index.js';
 import { append } from '../../runtime/kube/collections.js';
 import { groupOf, type AnyKind } from '../../runtime/kube/kind.js';
 import { defaultVersion, type Crd, type CrdVersion } from '../input/crd.js';
-import { didYouMean } from '../problems.js';
+import { didYouMean } from '../input/problems.js';
 import type { ResolvedKind } from './project.js';
 
 /** A CRD's kind at one version. */

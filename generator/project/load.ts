@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { UserError } from '../input/problems.js';
 import { readConfig, readConfigText } from '../input/read-config.js';
 import { readCrds } from '../input/read-crds.js';
 import { defaultName } from '../input/read-package.js';
-import { UserError } from '../problems.js';
 import type { EarlierNames } from './controller-naming.js';
 import type { Project } from './project.js';
 import { resolveProject } from './resolve.js';

@@ -3,7 +3,7 @@ import { append } from '../../runtime/kube/collections.js';
 import type { AnyKind } from '../../runtime/kube/kind.js';
 import { relationsOf } from '../../runtime/topology/topology.js';
 import { propertyOf, type Schema } from '../input/crd.js';
-import { camelCase, Names } from '../source-text.js';
+import { camelCase, Names } from '../text/source-text.js';
 import { kindOf, KindTable } from './kind-table.js';
 import type { ControllerModel, Project } from './project.js';
 

@@ -9,8 +9,8 @@ import type {
   Topology,
 } from '../../runtime/topology/topology.js';
 import type { ControllerConfig, DependentConfig, ReferenceConfig } from '../input/config-schema.js';
+import { didYouMean } from '../input/problems.js';
 import type { ConfigReading, Path } from '../input/read-config.js';
-import { didYouMean } from '../problems.js';
 import type { KindTable } from './kind-table.js';
 import type { ResolvedKind } from './project.js';
 

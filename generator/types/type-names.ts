@@ -1,5 +1,5 @@
 import { digest } from '../../runtime/kube/json.js';
-import { Names, pascalCase } from '../source-text.js';
+import { Names, pascalCase } from '../text/source-text.js';
 import type { Shapes } from './shapes.js';
 
 /** One exported type. */

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type * as OpenApi from 'openapi-typescript';
 import type ts from 'typescript';
-import { quote } from '../source-text.js';
+import { quote } from '../text/source-text.js';
 import { objectMeta, type Plain } from './shapes.js';
 
 // Loaded as CommonJS, since an `import` would first scan the whole compiler for its exports.

@@ -6,7 +6,7 @@ import { resourcePath } from '../../generator/code/resource-module.js';
 import { propertyOf, type Schema } from '../../generator/input/crd.js';
 import { kindOf } from '../../generator/project/kind-table.js';
 import { loadProject } from '../../generator/project/load.js';
-import { literal } from '../../generator/source-text.js';
+import { literal } from '../../generator/text/source-text.js';
 import { readManifests } from '../../testkit/cluster/manifests.js';
 import { TestProject } from '../generator/setup/project.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { check as isFormatted } from 'prettier';
 import { expect, test } from 'vitest';
-import { literal } from '../../generator/source-text.js';
+import { literal } from '../../generator/text/source-text.js';
 import { crd, object, project, typeAssertions } from './setup/inputs.js';
 import type { TestProject } from './setup/project.js';
 

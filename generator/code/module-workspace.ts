@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type * as TsMorph from 'ts-morph';
-import { generatedMark } from '../output-file.js';
+import { generatedMark } from '../text/output-file.js';
 
 /** ts-morph, loaded as the CommonJS that it is. An `import` would first scan its whole compiler for exports. */
 export const morph = createRequire(import.meta.url)('ts-morph') as typeof TsMorph;

@@ -9,9 +9,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Modules } from './code/modules.js';
-import { misfits } from './code/stub-fit.js';
-import { authorMark, generatedMark, type OutputFile } from './output-file.js';
+import type { Modules } from '../code/module-workspace.js';
+import { misfits } from '../code/stub-mismatches.js';
+import { authorMark, generatedMark, type OutputFile } from '../text/output-file.js';
 import type { Output } from './render.js';
 
 /** How `generated/` differs from what it should be. Paths are relative to it. */

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Handlebars from 'handlebars';
 import { authorMark, generatedMark } from './output-file.js';
-import { packageRoot } from './package-files.js';
+import { packageRoot } from './own-package.js';
 import { quote } from './source-text.js';
 import { yamlText } from './yaml-text.js';
 

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { UserError } from '../generator/problems.js';
+import { UserError } from '../../generator/input/problems.js';
 
 /** The error for a program that cannot be started. */
 export function missingTool(tool: string, error: NodeJS.ErrnoException, advice = ''): UserError {

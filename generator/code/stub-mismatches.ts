@@ -1,5 +1,5 @@
 import type { SourceFile } from 'ts-morph';
-import type { Modules } from './modules.js';
+import type { Modules } from './module-workspace.js';
 import type { Stub } from './stubs.js';
 
 const fixes: Record<string, string> = {

@@ -1,16 +1,16 @@
 // What only `generated/` knows, and a cluster depends on, goes into `operator.yaml` before `generated/` is rewritten.
 import { join } from 'node:path';
-import { Secret } from '../runtime/kinds/index.js';
-import { kebabCase } from '../runtime/kube/names.js';
-import { stateKind, type Topology } from '../runtime/topology/topology.js';
-import type { Modules } from './code/modules.js';
-import { previousTopology } from './code/previous-topology.js';
-import { withControllerKey, withEntry } from './input/edit-config.js';
-import { configFile, readConfig } from './input/read-config.js';
-import { UserError } from './problems.js';
-import { controllerName } from './project/controller-naming.js';
-import { qualifiedName } from './project/kind-table.js';
-import type { ControllerModel, Project } from './project/project.js';
+import { Secret } from '../../runtime/kinds/index.js';
+import { kebabCase } from '../../runtime/kube/names.js';
+import { stateKind, type Topology } from '../../runtime/topology/topology.js';
+import type { Modules } from '../code/module-workspace.js';
+import { previousTopology } from '../code/previous-topology.js';
+import { withControllerKey, withEntry } from '../input/edit-config.js';
+import { UserError } from '../input/problems.js';
+import { configFile, readConfig } from '../input/read-config.js';
+import { controllerName } from '../project/controller-naming.js';
+import { qualifiedName } from '../project/kind-table.js';
+import type { ControllerModel, Project } from '../project/project.js';
 
 /** One change to `operator.yaml`. */
 export interface ConfigEdit {

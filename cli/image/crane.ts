@@ -2,10 +2,10 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { create } from 'tar';
 import { entrypoint } from '../../generator/deploy/entrypoint.js';
-import { UserError } from '../../generator/problems.js';
+import { UserError } from '../../generator/input/problems.js';
 import { entriesBelow } from '../bundle/package-folders.js';
-import { runTool } from '../tools.js';
-import type { ImageOptions } from './image.js';
+import type { ImageOptions } from '../commands/image.js';
+import { runTool } from '../tools/run-tool.js';
 
 /** The author's Dockerfile, relative to the project. */
 export const dockerfile = 'generated/Dockerfile';

@@ -1,16 +1,16 @@
-import { modelModule } from './code/model-module.js';
-import type { Modules } from './code/modules.js';
-import { readme } from './code/readme.js';
-import { resourceModule } from './code/resource-module.js';
-import { stubsOf, type MapperBodies, type Stub } from './code/stubs.js';
-import { wiringModule } from './code/wiring-module.js';
-import { manifests } from './deploy/manifests.js';
-import type { OutputFile } from './output-file.js';
-import { UserError } from './problems.js';
-import { kindOf } from './project/kind-table.js';
-import type { Project } from './project/project.js';
-import { Templates } from './templates.js';
-import { TypePrinter } from './types/type-text.js';
+import { modelModule } from '../code/model-module.js';
+import type { Modules } from '../code/module-workspace.js';
+import { readme } from '../code/readme.js';
+import { resourceModule } from '../code/resource-module.js';
+import { stubsOf, type MapperBodies, type Stub } from '../code/stubs.js';
+import { wiringModule } from '../code/wiring-module.js';
+import { manifests } from '../deploy/manifests.js';
+import { UserError } from '../input/problems.js';
+import { kindOf } from '../project/kind-table.js';
+import type { Project } from '../project/project.js';
+import type { OutputFile } from '../text/output-file.js';
+import { Templates } from '../text/templates.js';
+import { TypePrinter } from '../types/type-text.js';
 
 /** All that belongs under `generated/`. */
 export interface Output {

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Templates } from '../generator/templates.js';
+import { Templates } from '../../generator/text/templates.js';
 
 /** The CRD to start from. */
 export interface Starter {
