@@ -4,7 +4,8 @@ import { UserError } from '../generator/input/problems.js';
 import { packageManifest } from '../generator/text/own-package.js';
 import type { RelationRequest } from './commands/add-relation.js';
 
-// Each command is loaded when it runs, since some bring a compiler with them.
+// A command is declared here, with its flags, and does its work in a file of its name under commands/.
+// That file is loaded only when the command runs, since some bring a compiler with them.
 const root = process.cwd();
 const program = new Command('crdsmith')
   .description('CRDs in, a typed Kubernetes operator out.')

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { UserError } from '../../generator/input/problems.js';
 import { loadProject } from '../../generator/project/load.js';
 import { Templates } from '../../generator/text/templates.js';
-import { checkImageName, kubectlFlags, runTool, type ClusterFlags } from '../tools/run-tool.js';
+import { checkImageName } from '../image/image-name.js';
+import { kubectlFlags, type ClusterFlags } from '../tools/kubectl-flags.js';
+import { runTool } from '../tools/run-tool.js';
 
 /** What to deploy, and where. */
 export interface DeployOptions extends ClusterFlags {

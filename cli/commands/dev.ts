@@ -12,7 +12,7 @@ import { bundleOptions, explainFailure } from '../bundle/bundle.js';
 import { localCluster, namedCluster, type DevCluster } from '../dev/dev-cluster.js';
 import { DevOperator } from '../dev/dev-operator.js';
 import { devRecordPath } from '../dev/dev-record.js';
-import type { ClusterFlags } from '../tools/run-tool.js';
+import type { ClusterFlags } from '../tools/kubectl-flags.js';
 import { generate } from './generate.js';
 
 const pollInterval = 100;

@@ -5,7 +5,8 @@ import { loadProject } from '../../generator/project/load.js';
 import { explanationText } from '../../runtime/inspect/explanation-text.js';
 import type { Explanation } from '../../runtime/inspect/explanation.js';
 import { runningDev } from '../dev/dev-record.js';
-import { kubectlFlags, runTool, type ClusterFlags } from '../tools/run-tool.js';
+import { kubectlFlags, type ClusterFlags } from '../tools/kubectl-flags.js';
+import { runTool } from '../tools/run-tool.js';
 
 /** What to explain, and where the operator is. */
 export interface ExplainOptions extends ClusterFlags {

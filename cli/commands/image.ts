@@ -1,41 +1,15 @@
 import { spawnSync } from 'node:child_process';
 import { basename } from 'node:path';
 import { UserError } from '../../generator/input/problems.js';
-import { buildWithCrane, dockerfile } from '../image/crane.js';
-import { checkImageName, missingTool, runTool } from '../tools/run-tool.js';
+import { buildWithCrane } from '../image/crane.js';
+import { builderRuns } from '../image/dockerfile-builders.js';
+import { checkImageName } from '../image/image-name.js';
+import type { ImageRequest } from '../image/image-request.js';
+import { missingTool, runTool } from '../tools/run-tool.js';
 import { build, type BuildOptions } from './build.js';
 
-/** How to build an image. */
-export interface ImageOptions extends BuildOptions {
-  readonly tag: string;
-  readonly tool: string;
-  readonly base?: string | undefined;
-  readonly push?: boolean | undefined;
-  /** Such as `linux/amd64,linux/arm64`. */
-  readonly platform?: string | undefined;
-}
-
-/** The runs of docker, podman or buildah that build the image, and push it if asked. */
-export function builderRuns({ tool, tag, base, push, platform }: Omit<ImageOptions, 'root'>): string[][] {
-  const several = platform?.includes(',');
-  const shared = [
-    '--file',
-    dockerfile,
-    ...(base ? ['--build-arg', `BASE_IMAGE=${base}`] : []),
-    ...(platform ? ['--platform', platform] : []),
-  ];
-  if (several && tool === 'docker')
-    return [['buildx', 'build', ...shared, '--tag', tag, push ? '--push' : '--load', 'dist']];
-  if (several)
-    return [
-      ['build', ...shared, '--manifest', tag, 'dist'],
-      ...(push ? [['manifest', 'push', '--all', tag, `docker://${tag}`]] : []),
-    ];
-  return [['build', ...shared, '--tag', tag, 'dist'], ...(push ? [['push', tag]] : [])];
-}
-
 /** Bundles the operator and builds its container image. */
-export async function image(options: ImageOptions): Promise<void> {
+export async function image(options: ImageRequest & BuildOptions): Promise<void> {
   const { root, tool, tag, base, platform } = options;
   const flavour = basename(tool, '.exe');
   if (!['docker', 'podman', 'buildah', 'crane'].includes(flavour))

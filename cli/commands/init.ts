@@ -8,7 +8,8 @@ import { loadProject } from '../../generator/project/load.js';
 import { packageManifest, packageRoot } from '../../generator/text/own-package.js';
 import { Templates } from '../../generator/text/templates.js';
 import type { Fields } from '../../runtime/kube/json.js';
-import { writeNew, writeStarter } from '../scaffold/starter-crd.js';
+import { writeStarter } from '../scaffold/starter-crd.js';
+import { writeNew } from '../scaffold/write-new.js';
 import { generate } from './generate.js';
 
 /**

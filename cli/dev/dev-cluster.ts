@@ -15,7 +15,7 @@ import { writeKubeconfig } from '../../testkit/cluster/kubeconfig-file.js';
 import { readManifests } from '../../testkit/cluster/manifests.js';
 import { requestToken } from '../../testkit/cluster/service-account.js';
 import { startCluster } from '../../testkit/cluster/test-cluster.js';
-import { kubectlFlags, type ClusterFlags } from '../tools/run-tool.js';
+import { kubectlFlags, type ClusterFlags } from '../tools/kubectl-flags.js';
 
 /** The cluster that `dev` works on. */
 export interface DevCluster {

@@ -4,11 +4,8 @@ import { create } from 'tar';
 import { entrypoint } from '../../generator/deploy/entrypoint.js';
 import { UserError } from '../../generator/input/problems.js';
 import { entriesBelow } from '../bundle/package-folders.js';
-import type { ImageOptions } from '../commands/image.js';
 import { runTool } from '../tools/run-tool.js';
-
-/** The author's Dockerfile, relative to the project. */
-export const dockerfile = 'generated/Dockerfile';
+import { dockerfile, type ImageRequest } from './image-request.js';
 
 /** A layer that depends on nothing but the files' names and contents, so that the image's digest does too. */
 function writeLayer(root: string, file: string): void {
@@ -30,7 +27,7 @@ function writeLayer(root: string, file: string): void {
 }
 
 /** Appends `dist/` to the base image, which needs no daemon. */
-export function buildWithCrane({ root, tag, base: given, push, platform }: ImageOptions): void {
+export function buildWithCrane({ root, tag, base: given, push, platform }: ImageRequest): void {
   const base = given ?? /^ARG BASE_IMAGE=(\S+)/m.exec(readFileSync(join(root, dockerfile), 'utf8'))?.[1];
   const platforms = platform?.split(',') ?? ['linux/amd64'];
   if (!base) throw new UserError(`${dockerfile} has no "ARG BASE_IMAGE=". Pass --base.`);

@@ -1,6 +1,5 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { Templates } from '../../generator/text/templates.js';
+import { writeNew } from './write-new.js';
 
 /** The CRD to start from. */
 export interface Starter {
@@ -14,14 +13,6 @@ export interface Starter {
 export function pluralOf(kind: string): string {
   const name = kind.toLowerCase();
   return /(s|x|z|ch|sh)$/.test(name) ? `${name}es` : `${name.replace(/([^aeiou])y$/, '$1ie')}s`;
-}
-
-/** Writes a file unless it exists. Returns its path if it did. */
-export function writeNew(root: string, path: string, text: string): string[] {
-  if (existsSync(join(root, path))) return [];
-  mkdirSync(dirname(join(root, path)), { recursive: true });
-  writeFileSync(join(root, path), text, { flag: 'wx' });
-  return [path];
 }
 
 /** Writes a CRD and a sample of it, and returns the paths of the new files. */

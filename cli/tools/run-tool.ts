@@ -24,20 +24,3 @@ export function runTool(
   if (status !== 0) throw new UserError(`${tool} failed; its own message is above.${advice}`);
   return stdout ?? '';
 }
-
-/** Says which cluster kubectl is to use. */
-export interface ClusterFlags {
-  readonly kubeconfig?: string | undefined;
-  readonly context?: string | undefined;
-}
-
-/** The same, as kubectl's arguments. */
-export function kubectlFlags({ kubeconfig, context }: ClusterFlags): string[] {
-  return [...(kubeconfig ? [`--kubeconfig=${kubeconfig}`] : []), ...(context ? [`--context=${context}`] : [])];
-}
-
-/** Refuses an image's name that a tool could take for a flag, or that no registry would accept. */
-export function checkImageName(name: string): void {
-  if (!/^[A-Za-z0-9[][\w./:@[\]-]*$/.test(name))
-    throw new UserError(`"${name}" is not an image name, such as registry.example.com/team/operator:1.0.`);
-}

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { Command } from 'commander';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
-import { builderRuns } from '../../cli/commands/image.js';
+import { builderRuns } from '../../cli/image/dockerfile-builders.js';
 import { Credentials } from '../../runtime/client/credentials.js';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { addFlags, withFlags } from '../../runtime/operator/flags.js';
