@@ -5,14 +5,14 @@ import { UserError } from '../../generator/input/problems.js';
 import { readConfigText } from '../../generator/input/read-config.js';
 import { readCrds } from '../../generator/input/read-crds.js';
 import { loadProject } from '../../generator/project/load.js';
-import { pluralOf, writeStarter, type Starter } from '../scaffold/starter-crd.js';
+import { pluralOf, writeStarter, type StarterCrd } from '../scaffold/starter-crd.js';
 import { generate } from './generate.js';
 
 /** Writes a starter CRD, lists it in `operator.yaml`, and generates. */
 export async function addCrd({
   root,
   ...request
-}: Omit<Starter, 'group'> & { readonly root: string; readonly group?: string | undefined }): Promise<void> {
+}: Omit<StarterCrd, 'group'> & { readonly root: string; readonly group?: string | undefined }): Promise<void> {
   const { crds } = readCrds(root, join(root, 'crds'));
   const {
     kind,

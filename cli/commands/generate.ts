@@ -1,18 +1,18 @@
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Modules } from '../../generator/code/module-workspace.js';
+import { ModuleWorkspace } from '../../generator/code/module-workspace.js';
 import type { MapperBodies } from '../../generator/code/stubs.js';
 import { UserError } from '../../generator/input/problems.js';
 import { configFile, readConfigText } from '../../generator/input/read-config.js';
 import { formerStateEdits, nameEdits } from '../../generator/output/config-edits.js';
-import { compare, write, type Changes } from '../../generator/output/disk.js';
-import { render, type Output } from '../../generator/output/render.js';
-import { loadProject, type Location } from '../../generator/project/load.js';
+import { compare, write, type FileChanges } from '../../generator/output/disk.js';
+import { render, type RenderedProject } from '../../generator/output/render.js';
+import { loadProject, type ProjectLocation } from '../../generator/project/load.js';
 import type { Project } from '../../generator/project/project.js';
-import { HintFinder } from '../../generator/project/reference-hints.js';
+import { ReferenceHintFinder } from '../../generator/project/reference-hints.js';
 
 /** What to generate, and how. A `configText` is saved as `operator.yaml` once all is rendered. */
-export interface GenerateOptions extends Location {
+export interface GenerateOptions extends ProjectLocation {
   /** Writes nothing, and fails if anything would be written. */
   readonly check?: boolean | undefined;
   readonly mapperBodies?: MapperBodies | undefined;
@@ -26,7 +26,7 @@ function list(title: string, lines: readonly string[]): string[] {
   return lines.length > 0 ? [title, ...[...lines.slice(0, listLimit), ...rest].map((line) => `  ${line}`)] : [];
 }
 
-function warnings({ orphans, misfits }: Changes): string[] {
+function warnings({ orphans, mismatches }: FileChanges): string[] {
   return [
     ...list(
       'No longer used, and kept. Move what you need, then delete them:',
@@ -34,15 +34,15 @@ function warnings({ orphans, misfits }: Changes): string[] {
     ),
     ...list(
       'These no longer fit:',
-      misfits.map(({ path, problem }) => `generated/${path}: ${problem}`),
+      mismatches.map(({ path, problem }) => `generated/${path}: ${problem}`),
     ),
   ];
 }
 
-function summary(project: Project, output: Output, changes: Changes, filled: MapperBodies): string[] {
+function summary(project: Project, output: RenderedProject, changes: FileChanges, filled: MapperBodies): string[] {
   const created = new Set(changes.created.map(({ path }) => path));
   const written = [...changes.rewritten, ...changes.created].map(({ path }) => `generated/${path}`);
-  const finder = new HintFinder(project);
+  const finder = new ReferenceHintFinder(project);
   const hints = project.controllers
     .filter(({ kind, folder }) => kind.crd && created.has(`${folder}/reconciler.ts`))
     .flatMap((controller) =>
@@ -69,9 +69,9 @@ function summary(project: Project, output: Output, changes: Changes, filled: Map
 }
 
 /** The project with what `operator.yaml` has to remember added, that file's new text, and a note on each addition. */
-function loadAndRemember(
-  location: Location,
-  modules: Modules,
+function loadWithConfigEdits(
+  location: ProjectLocation,
+  modules: ModuleWorkspace,
 ): ReturnType<typeof loadProject> & { configText: string | undefined; notes: string[] } {
   const { root, crds = 'crds' } = location;
   const loaded = loadProject(location);
@@ -91,8 +91,8 @@ function loadAndRemember(
 export async function generate(options: GenerateOptions): Promise<Project> {
   const { root, check, mapperBodies = new Map(), print = console.log } = options;
   let reported = performance.now();
-  const modules = new Modules();
-  const { project, skipped, configText, notes } = loadAndRemember(options, modules);
+  const modules = new ModuleWorkspace();
+  const { project, skipped, configText, notes } = loadWithConfigEdits(options, modules);
   const output = await render(project, modules, mapperBodies, (done, name) => {
     if (performance.now() - reported < 1000) return;
     reported = performance.now();
@@ -111,7 +111,7 @@ export async function generate(options: GenerateOptions): Promise<Project> {
       ]),
       ...warnings(changes),
     ];
-    if (notes.length + differing.length + changes.misfits.length > 0) throw new UserError(lines.join('\n'));
+    if (notes.length + differing.length + changes.mismatches.length > 0) throw new UserError(lines.join('\n'));
     print(['generated/ is up to date.', ...lines].join('\n'));
     return project;
   }

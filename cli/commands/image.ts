@@ -11,8 +11,8 @@ import { build, type BuildOptions } from './build.js';
 /** Bundles the operator and builds its container image. */
 export async function image(options: ImageRequest & BuildOptions): Promise<void> {
   const { root, tool, tag, base, platform } = options;
-  const flavour = basename(tool, '.exe');
-  if (!['docker', 'podman', 'buildah', 'crane'].includes(flavour))
+  const toolName = basename(tool, '.exe');
+  if (!['docker', 'podman', 'buildah', 'crane'].includes(toolName))
     throw new UserError(`"${tool}" is not docker, podman, buildah or crane.`);
   for (const name of [tag, base ?? tag]) checkImageName(name);
   if (platform && !/^\w+(\/\w+)+(,\w+(\/\w+)+)*$/.test(platform))
@@ -20,11 +20,11 @@ export async function image(options: ImageRequest & BuildOptions): Promise<void>
   const { error } = spawnSync(tool, ['--help']);
   if (error) throw missingTool(tool, error, ', or choose another with --tool docker, podman, buildah or crane');
   await build(options);
-  if (flavour === 'crane') return buildWithCrane(options);
+  if (toolName === 'crane') return buildWithCrane(options);
   // A manifest list from an earlier build would be added to, and a plain image of that name would be in its way.
-  if (platform?.includes(',') && flavour !== 'docker' && spawnSync(tool, ['manifest', 'rm', tag]).status !== 0)
+  if (platform?.includes(',') && toolName !== 'docker' && spawnSync(tool, ['manifest', 'rm', tag]).status !== 0)
     spawnSync(tool, ['rmi', tag]);
-  const advice = flavour === 'docker' ? ' Without its daemon, use --tool podman, buildah or crane.' : '';
-  for (const args of builderRuns({ ...options, tool: flavour }))
+  const advice = toolName === 'docker' ? ' Without its daemon, use --tool podman, buildah or crane.' : '';
+  for (const args of builderRuns({ ...options, tool: toolName }))
     runTool(tool, args, { cwd: root, advice: args[0] === 'push' ? '' : advice });
 }

@@ -2,7 +2,7 @@ import { Templates } from '../../generator/text/templates.js';
 import { writeNew } from './write-new.js';
 
 /** The CRD to start from. */
-export interface Starter {
+export interface StarterCrd {
   readonly kind: string;
   readonly group: string;
   readonly plural?: string | undefined;
@@ -16,7 +16,10 @@ export function pluralOf(kind: string): string {
 }
 
 /** Writes a CRD and a sample of it, and returns the paths of the new files. */
-export function writeStarter(root: string, { kind, group, plural = pluralOf(kind), clusterScoped }: Starter): string[] {
+export function writeStarter(
+  root: string,
+  { kind, group, plural = pluralOf(kind), clusterScoped }: StarterCrd,
+): string[] {
   const templates = new Templates();
   const values = { kind, group, plural, singular: kind.toLowerCase(), scope: clusterScoped ? 'Cluster' : 'Namespaced' };
   return [

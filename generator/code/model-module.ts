@@ -12,7 +12,7 @@ import type { OutputFile } from '../text/output-file.js';
 import { Code, literal, pascalCase, propertyName, quote } from '../text/source-text.js';
 import { hasStub, KindNames, relationNames } from './controller-names.js';
 import { formatCode } from './format.js';
-import { morph, type Modules } from './module-workspace.js';
+import { morph, type ModuleWorkspace } from './module-workspace.js';
 import { resourcePath } from './resource-module.js';
 
 const { StructureKind, VariableDeclarationKind } = morph;
@@ -125,7 +125,7 @@ function importsFor(controller: ControllerModel, kinds: KindNames, body: string)
 }
 
 /** A controller's `model.gen.ts`: its topology as data, and short named types for its stubs. */
-export async function modelModule(controller: ControllerModel, modules: Modules): Promise<OutputFile> {
+export async function modelModule(controller: ControllerModel, modules: ModuleWorkspace): Promise<OutputFile> {
   const { topology, typeName, kind, sources } = controller;
   const kinds = new KindNames(controller);
   const types = new RelationTypes(controller, kinds);

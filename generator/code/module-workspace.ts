@@ -6,7 +6,7 @@ import { generatedMark } from '../text/output-file.js';
 export const morph = createRequire(import.meta.url)('ts-morph') as typeof TsMorph;
 
 /** Builds and reads modules in memory. */
-export class Modules {
+export class ModuleWorkspace {
   readonly #project = new morph.Project({
     useInMemoryFileSystem: true,
     skipLoadingLibFiles: true,

@@ -4,7 +4,7 @@ import type { Node, SourceFile } from 'ts-morph';
 import * as builtins from '../../runtime/kinds/index.js';
 import type { AnyKind } from '../../runtime/kube/kind.js';
 import type { Topology } from '../../runtime/topology/topology.js';
-import { morph, type Modules } from './module-workspace.js';
+import { morph, type ModuleWorkspace } from './module-workspace.js';
 
 const { Node: Nodes } = morph;
 
@@ -37,7 +37,7 @@ function valueOf(node: Node | undefined, kinds: ReadonlyMap<string, unknown>): u
 }
 
 /** As much of the topology in a `model.gen.ts` as says where state was kept. The file is parsed, and never run. */
-export function previousTopology(path: string, modules: Modules): Topology | undefined {
+export function previousTopology(path: string, modules: ModuleWorkspace): Topology | undefined {
   if (!existsSync(path)) return undefined;
   return modules.read(readFileSync(path, 'utf8'), (file) => {
     const literal = file.getVariableDeclaration('topology')?.getInitializer();

@@ -1,5 +1,5 @@
 import type { SourceFile } from 'ts-morph';
-import type { Modules } from './module-workspace.js';
+import type { ModuleWorkspace } from './module-workspace.js';
 import type { Stub } from './stubs.js';
 
 const fixes: Record<string, string> = {
@@ -32,7 +32,7 @@ function exportedNames(file: SourceFile): string[] | undefined {
 }
 
 /** Says how the author's file no longer fits what generated code expects of it, and what to change. */
-export function misfits(stub: Stub, text: string, modules: Modules): string[] {
+export function mismatches(stub: Stub, text: string, modules: ModuleWorkspace): string[] {
   if (stub.exports.length === 0) return [];
   return modules.read(text, (file) => {
     const names = exportedNames(file);

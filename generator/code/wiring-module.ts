@@ -4,12 +4,12 @@ import type { OutputFile } from '../text/output-file.js';
 import { camelCase, Code, literal, Names, pascalCase, propertyName } from '../text/source-text.js';
 import { hasStub, relationNames } from './controller-names.js';
 import { formatCode } from './format.js';
-import { morph, type Modules } from './module-workspace.js';
+import { morph, type ModuleWorkspace } from './module-workspace.js';
 
 const { StructureKind, VariableDeclarationKind } = morph;
 
 /** `controllers.gen.ts`, which joins each topology to the author's code, and has the compiler check that they fit. */
-export async function wiringModule(project: Project, modules: Modules): Promise<OutputFile> {
+export async function wiringModule(project: Project, modules: ModuleWorkspace): Promise<OutputFile> {
   const imports: StatementStructures[] = [];
   const names = new Names([
     'definition',

@@ -71,7 +71,7 @@ function checkSchema(schema: unknown, parent: unknown, path: string, refuse: Ref
   if (isFields(additionalProperties)) checkSchema(additionalProperties, schema, `${path}.*`, refuse);
 }
 
-function deployable(document: Fields): Fields {
+function manifestToDeploy(document: Fields): Fields {
   const { name, labels, annotations } = document.metadata as { name: string; labels?: Fields; annotations?: Fields };
   const notes = Object.entries(annotations ?? {}).filter(
     ([key]) => key !== 'kubectl.kubernetes.io/last-applied-configuration',
@@ -165,6 +165,6 @@ export function checkCrd(
     shortNames: Array.isArray(shortNames) ? shortNames.map(String) : undefined,
     namespaced: scope === 'Namespaced',
     versions,
-    manifest: deployable(document),
+    manifest: manifestToDeploy(document),
   };
 }

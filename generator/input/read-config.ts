@@ -14,13 +14,13 @@ import { hiddenSpaceAdvice, readText } from './text-file.js';
 export const configFile = 'operator.yaml';
 
 /** A place in `operator.yaml`. */
-export type Path = readonly PropertyKey[];
+export type ConfigPath = readonly PropertyKey[];
 
 /** `operator.yaml` without its invalid parts, so that further checks can add their faults to the same report. */
-export interface ConfigReading {
+export interface CheckedConfig {
   readonly config: Config;
   /** Notes a fault. */
-  readonly report: (path: Path, message: string) => void;
+  readonly report: (path: ConfigPath, message: string) => void;
   /** Throws all faults, in order of line. */
   readonly finish: () => void;
 }
@@ -57,7 +57,7 @@ export function parseConfig(text: string, lineCounter: LineCounter = new LineCou
   return document;
 }
 
-function offsetOf(document: Document, path: Path): number {
+function offsetOf(document: Document, path: ConfigPath): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;
   for (const step of path) {
@@ -68,12 +68,12 @@ function offsetOf(document: Document, path: Path): number {
   return offset;
 }
 
-function exampleOfMap(path: Path, given: unknown): string {
+function exampleOfMap(path: ConfigPath, given: unknown): string {
   if (path[2] === 'replaces') return ', such as { fieldManagers: [manager], finalizers: [example.com/cleanup] }';
   return path.length === 4 && typeof given === 'string' ? `, such as { kind: ${given} }` : '';
 }
 
-function faultsOf(issue: z.core.$ZodIssue, base: Path, data: unknown): [Path, string][] {
+function faultsOf(issue: z.core.$ZodIssue, base: ConfigPath, data: unknown): [ConfigPath, string][] {
   const path = [...base, ...issue.path];
   const value = path.reduce<unknown>((x, step) => (x as Fields | undefined)?.[step as string], data);
   const subject = path.length > 0 ? `"${String(path.findLast((step) => typeof step === 'string'))}"` : 'The file';
@@ -112,7 +112,7 @@ function faultsOf(issue: z.core.$ZodIssue, base: Path, data: unknown): [Path, st
 }
 
 /** A key with nothing after it counts as left out, except where it is an entry's name. */
-function dropEmptyKeys(value: unknown, path: Path): void {
+function dropEmptyKeys(value: unknown, path: ConfigPath): void {
   if (!isFields(value)) return;
   for (const [key, child] of Object.entries(value)) {
     const isEntry = path[0] === 'controllers' && (path.length === 1 || (path.length === 3 && path[2] !== 'replaces'));
@@ -123,12 +123,12 @@ function dropEmptyKeys(value: unknown, path: Path): void {
 }
 
 /** Checks the shape of `operator.yaml`. */
-export function readConfig(text: string): ConfigReading {
+export function readConfig(text: string): CheckedConfig {
   const lineCounter = new LineCounter();
   const document = parseConfig(text, lineCounter);
   const problems: Problem[] = [];
   const faulted: string[] = [];
-  const report = (path: Path, message: string): void => {
+  const report = (path: ConfigPath, message: string): void => {
     problems.push({ file: configFile, line: lineCounter.linePos(offsetOf(document, path)).line, message });
   };
   const finish = (): void => {

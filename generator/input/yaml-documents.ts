@@ -19,29 +19,29 @@ export interface Documents {
   readonly lineOf: (value: unknown) => number | undefined;
 }
 
-interface Extent {
+interface ExpandedSize {
   values: number;
   characters: number;
   depth: number;
 }
 
 /** The size of a value with its aliases expanded. Each shared part is measured once, so a bomb costs nothing. */
-function measure(value: unknown, known: Map<object, Extent>, level: number): Extent {
+function measure(value: unknown, known: Map<object, ExpandedSize>, level: number): ExpandedSize {
   if (typeof value !== 'object' || value === null)
     return { values: 1, characters: typeof value === 'string' ? value.length : 0, depth: 0 };
-  let extent = known.get(value);
-  if (extent) return extent;
+  let size = known.get(value);
+  if (size) return size;
   known.set(value, { values: 1, characters: 0, depth: Infinity });
   if (level > limits.depth) return known.get(value)!;
-  extent = { values: 1, characters: 0, depth: 1 };
+  size = { values: 1, characters: 0, depth: 1 };
   for (const key of Object.keys(value)) {
     const { values, characters, depth } = measure((value as Fields)[key], known, level + 1);
-    extent.values += values;
-    extent.characters += characters + key.length;
-    extent.depth = Math.max(extent.depth, depth + 1);
+    size.values += values;
+    size.characters += characters + key.length;
+    size.depth = Math.max(size.depth, depth + 1);
   }
-  known.set(value, extent);
-  return extent;
+  known.set(value, size);
+  return size;
 }
 
 function refuseTemplate(text: string, file: string, line: number): never | undefined {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Secret } from '../../runtime/kinds/index.js';
 import { kebabCase } from '../../runtime/kube/names.js';
 import { stateKind, type Topology } from '../../runtime/topology/topology.js';
-import type { Modules } from '../code/module-workspace.js';
+import type { ModuleWorkspace } from '../code/module-workspace.js';
 import { previousTopology } from '../code/previous-topology.js';
 import { withControllerKey, withEntry } from '../input/edit-config.js';
 import { UserError } from '../input/problems.js';
@@ -27,7 +27,7 @@ function stateOf(topology: Topology | undefined): Topology['state'] {
 }
 
 /** Gives a `formerState` to each controller whose state has moved or gone since the last run. */
-export function formerStateEdits(root: string, { controllers }: Project, modules: Modules): ConfigEdit[] {
+export function formerStateEdits(root: string, { controllers }: Project, modules: ModuleWorkspace): ConfigEdit[] {
   return controllers.flatMap(({ topology, key }) => {
     const { name, formerly = [], formerState } = topology;
     const now = stateOf(topology);
@@ -54,7 +54,7 @@ export function nameEdits({ controllers }: Project, text: string): ConfigEdit[] 
   const fits = ({ topology: { name } }: ControllerModel): boolean =>
     controllerName.test(name) && !Object.hasOwn(keys, name);
   return controllers
-    .filter((controller) => controller.nameUnsettled && fits(controller))
+    .filter((controller) => controller.nameCanChange && fits(controller))
     .map(({ topology: { name }, kind, key }) => ({
       note: `${name} is the controller of ${qualifiedName(kind)}. Its finalizer derives from that name, so the entry stays.`,
       apply: (before) =>

@@ -9,13 +9,13 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Modules } from '../code/module-workspace.js';
-import { misfits } from '../code/stub-mismatches.js';
+import type { ModuleWorkspace } from '../code/module-workspace.js';
+import { mismatches } from '../code/stub-mismatches.js';
 import { authorMark, generatedMark, type OutputFile } from '../text/output-file.js';
-import type { Output } from './render.js';
+import type { RenderedProject } from './render.js';
 
 /** How `generated/` differs from what it should be. Paths are relative to it. */
-export interface Changes {
+export interface FileChanges {
   /** Generated files that are missing or differ. */
   readonly rewritten: readonly OutputFile[];
   /** Stubs that are missing. */
@@ -25,7 +25,7 @@ export interface Changes {
   /** Stubs that nothing uses any more. They are kept. */
   readonly orphans: readonly string[];
   /** Stubs that no longer fit, with the fix. */
-  readonly misfits: readonly { readonly path: string; readonly problem: string }[];
+  readonly mismatches: readonly { readonly path: string; readonly problem: string }[];
 }
 
 function filesBelow(folder: string, prefix = ''): string[] {
@@ -38,7 +38,11 @@ function filesBelow(folder: string, prefix = ''): string[] {
 }
 
 /** Compares the output with a folder, and renders the missing stubs. It writes nothing. */
-export async function compare(folder: string, { files, stubs }: Output, modules: Modules): Promise<Changes> {
+export async function compare(
+  folder: string,
+  { files, stubs }: RenderedProject,
+  modules: ModuleWorkspace,
+): Promise<FileChanges> {
   // A checkout on Windows has other line ends, and is no different for that.
   const read = (path: string): string => readFileSync(join(folder, path), 'utf8').replaceAll('\r\n', '\n');
   const exists = (path: string): boolean => existsSync(join(folder, path));
@@ -63,14 +67,14 @@ export async function compare(folder: string, { files, stubs }: Output, modules:
           /\/(state|reconciler\.test)\.ts$/.test(path) &&
           firstLineHas(path, authorMark)),
     ),
-    misfits: stubs
+    mismatches: stubs
       .filter(({ path }) => exists(path))
-      .flatMap((stub) => misfits(stub, read(stub.path), modules).map((problem) => ({ path: stub.path, problem }))),
+      .flatMap((stub) => mismatches(stub, read(stub.path), modules).map((problem) => ({ path: stub.path, problem }))),
   };
 }
 
 /** Carries out the changes. All new text is on disk before any file is replaced, so a full disk changes nothing. */
-export function write(folder: string, { rewritten, created, stale }: Changes): void {
+export function write(folder: string, { rewritten, created, stale }: FileChanges): void {
   const files = [...rewritten, ...created].map(({ path, text }) => ({
     target: join(folder, path),
     draft: join(folder, `${path}.${process.pid}.tmp`),

@@ -1,5 +1,5 @@
 import { modelModule } from '../code/model-module.js';
-import type { Modules } from '../code/module-workspace.js';
+import type { ModuleWorkspace } from '../code/module-workspace.js';
 import { readme } from '../code/readme.js';
 import { resourceModule } from '../code/resource-module.js';
 import { stubsOf, type MapperBodies, type Stub } from '../code/stubs.js';
@@ -13,7 +13,7 @@ import { Templates } from '../text/templates.js';
 import { TypePrinter } from '../types/type-text.js';
 
 /** All that belongs under `generated/`. */
-export interface Output {
+export interface RenderedProject {
   /** The files that each run rewrites. */
   readonly files: readonly OutputFile[];
   readonly stubs: readonly Stub[];
@@ -22,10 +22,10 @@ export interface Output {
 /** Renders a project in memory. `progress` hears of each CRD as its turn comes. */
 export async function render(
   project: Project,
-  modules: Modules,
+  modules: ModuleWorkspace,
   bodies: MapperBodies,
   progress: (done: number, name: string) => void,
-): Promise<Output> {
+): Promise<RenderedProject> {
   const templates = new Templates();
   const printer = new TypePrinter();
   const files = new Map<string, OutputFile>();

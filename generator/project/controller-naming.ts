@@ -1,6 +1,6 @@
 import { groupOf } from '../../runtime/kube/kind.js';
 import { kebabCase } from '../../runtime/kube/names.js';
-import type { ConfigReading } from '../input/read-config.js';
+import type { CheckedConfig } from '../input/read-config.js';
 import { Names, pascalCase } from '../text/source-text.js';
 import { qualifiedName } from './kind-table.js';
 import type { ResolvedKind } from './project.js';
@@ -36,7 +36,7 @@ function candidatesOf({ kind }: Entry): string[] {
 export function nameControllers<E extends Entry>(
   entries: readonly E[],
   { previous, stubFolders = new Set() }: EarlierNames,
-  report: ConfigReading['report'],
+  report: CheckedConfig['report'],
 ): Set<E> {
   const unnamed = (): E[] => entries.filter(({ name }) => !name);
   const derived = unnamed();

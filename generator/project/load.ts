@@ -9,7 +9,7 @@ import type { Project } from './project.js';
 import { resolveProject } from './resolve.js';
 
 /** Where to find a project's input. */
-export interface Location {
+export interface ProjectLocation {
   readonly root: string;
   /** A folder to read in place of `crds/`. */
   readonly crds?: string | undefined;
@@ -31,13 +31,13 @@ function earlierNames(root: string): EarlierNames {
 }
 
 /** Reads and checks a project. `skipped` counts the objects among its CRDs that are something else. */
-export function loadProject({ root, crds: folder = 'crds', configText }: Location): {
+export function loadProject({ root, crds: folder = 'crds', configText }: ProjectLocation): {
   project: Project;
   skipped: number;
 } {
   const { crds, skipped } = readCrds(root, resolve(root, folder));
-  const reading = readConfig(configText ?? readConfigText(root));
-  const project = resolveProject(crds, reading, { defaultName: defaultName(root), ...earlierNames(root) });
+  const checked = readConfig(configText ?? readConfigText(root));
+  const project = resolveProject(crds, checked, { defaultName: defaultName(root), ...earlierNames(root) });
   if (crds.length === 0 && project.controllers.length === 0) {
     const others = skipped > 0 ? `, only ${skipped} other ${skipped === 1 ? 'object' : 'objects'}` : '';
     throw new UserError(

@@ -16,7 +16,7 @@ export interface ControllerModel {
   /** Its key under `controllers` in `operator.yaml`, or the key that it would have. */
   readonly key: string;
   /** Whether its name depends on which other CRDs there are, and `operator.yaml` does not state it yet. */
-  readonly nameUnsettled: boolean;
+  readonly nameCanChange: boolean;
   /** The start of its types' names. */
   readonly typeName: string;
   /** Its folder, relative to `generated/`. */

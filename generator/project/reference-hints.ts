@@ -8,7 +8,7 @@ import { kindOf, KindTable } from './kind-table.js';
 import type { ControllerModel, Project } from './project.js';
 
 /** A field that looks like a reference, and the command that would make it one. */
-export interface Hint {
+export interface ReferenceHint {
   readonly field: string;
   readonly kind: string;
   readonly command: string;
@@ -23,7 +23,7 @@ export function holdsName(schema: Schema): boolean {
 }
 
 /** Guesses references from the names of fields, shallowest first. */
-export class HintFinder {
+export class ReferenceHintFinder {
   readonly #table: KindTable;
   readonly #byName = new Map<string, AnyKind[]>();
   readonly #byGroupAndEnding = new Map<string, AnyKind[]>();
@@ -38,10 +38,10 @@ export class HintFinder {
     }
   }
 
-  find({ kind, topology }: ControllerModel): Hint[] {
+  find({ kind, topology }: ControllerModel): ReferenceHint[] {
     const declared = Object.values(topology.references ?? {}).map((spec) => spec.kind.kind);
     const names = new Names(Object.keys(relationsOf(topology)));
-    const hints: Hint[] = [];
+    const hints: ReferenceHint[] = [];
     const queue: [string, Schema | undefined][] = [['spec', propertyOf(kind.version?.schema, 'spec')]];
     for (const [path, schema] of queue) {
       for (const [key, child] of Object.entries(schema?.properties ?? {})) {

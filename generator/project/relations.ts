@@ -10,14 +10,14 @@ import type {
 } from '../../runtime/topology/topology.js';
 import type { ControllerConfig, DependentConfig, ReferenceConfig } from '../input/config-schema.js';
 import { didYouMean } from '../input/problems.js';
-import type { ConfigReading, Path } from '../input/read-config.js';
+import type { CheckedConfig, ConfigPath } from '../input/read-config.js';
 import type { KindTable } from './kind-table.js';
 import type { ResolvedKind } from './project.js';
 
 /** What resolving one controller's relations needs. */
 export interface RelationContext {
   readonly kinds: KindTable;
-  readonly report: ConfigReading['report'];
+  readonly report: CheckedConfig['report'];
   /** What a new object of this kind is going to report. */
   readonly reportsOf: (kind: ResolvedKind) => 'Ready' | 'conditions' | undefined;
 }
@@ -27,7 +27,7 @@ export function listOf(names: string | string[] | undefined): string[] | undefin
   return names === undefined || names.length === 0 ? undefined : [...new Set([names].flat())];
 }
 
-function checkNames(config: ControllerConfig, at: Path, report: RelationContext['report']): void {
+function checkNames(config: ControllerConfig, at: ConfigPath, report: RelationContext['report']): void {
   const seen = new Map<string, string>();
   for (const section of ['dependents', 'references', 'referrers', 'sources'] as const) {
     for (const [name, entry] of Object.entries(config[section] ?? {})) {
@@ -50,7 +50,7 @@ function checkNames(config: ControllerConfig, at: Path, report: RelationContext[
 
 function relationOf(
   config: ReferenceConfig | DependentConfig,
-  at: Path,
+  at: ConfigPath,
   { kinds, report }: RelationContext,
 ): RelationSpec | undefined {
   const { selector: given, fieldSelector, trigger, namespace, optional } = config;
@@ -76,7 +76,7 @@ function relationOf(
   return { kind, trigger, namespace, selector: selector || undefined, fieldSelector, optional };
 }
 
-function dependentOf(config: DependentConfig, at: Path, setting: RelationContext): DependentSpec | undefined {
+function dependentOf(config: DependentConfig, at: ConfigPath, setting: RelationContext): DependentSpec | undefined {
   const { many, trigger, update, onLost, onDelete, retired, adopt, allowDataLoss } = config;
   const node = {
     dependsOn: listOf(config.dependsOn),
@@ -115,7 +115,7 @@ function dependentOf(config: DependentConfig, at: Path, setting: RelationContext
 
 function checkGraph(
   { dependents = {}, references = {} }: ControllerConfig,
-  at: Path,
+  at: ConfigPath,
   report: RelationContext['report'],
 ): void {
   const parents = (name: string): string[] =>
@@ -158,7 +158,7 @@ function section<C, S>(
 /** Resolves and checks one controller's dependents, references and referrers. */
 export function resolveRelations(
   config: ControllerConfig,
-  at: Path,
+  at: ConfigPath,
   setting: RelationContext,
 ): Pick<Topology, 'dependents' | 'references' | 'referrers'> {
   checkNames(config, at, setting.report);

@@ -5,7 +5,7 @@ import { parseSelector } from '../../runtime/kube/selector.js';
 import type { ControllerConfig } from '../input/config-schema.js';
 import { propertyOf, type Crd } from '../input/crd.js';
 import { UserError } from '../input/problems.js';
-import type { ConfigReading } from '../input/read-config.js';
+import type { CheckedConfig } from '../input/read-config.js';
 import { pascalCase } from '../text/source-text.js';
 import { controllerName, nameControllers, type EarlierNames } from './controller-naming.js';
 import { kindOf, KindTable, qualifiedName } from './kind-table.js';
@@ -14,7 +14,7 @@ import { listOf, resolveRelations } from './relations.js';
 import { statusSpecOf } from './status-spec.js';
 
 /** What the project's folder says beside its CRDs and `operator.yaml`. */
-export interface Surroundings extends EarlierNames {
+export interface NamesOnDisk extends EarlierNames {
   readonly defaultName: string;
 }
 
@@ -29,7 +29,7 @@ interface Entry {
   name: string | undefined;
 }
 
-function entriesOf({ config, report }: ConfigReading, crds: readonly Crd[], kinds: KindTable): Entry[] {
+function entriesOf({ config, report }: CheckedConfig, crds: readonly Crd[], kinds: KindTable): Entry[] {
   const entries: Entry[] = [];
   const mentioned = new Set<Crd | undefined>();
   for (const [key, value] of Object.entries(config.controllers ?? {})) {
@@ -54,7 +54,7 @@ function entriesOf({ config, report }: ConfigReading, crds: readonly Crd[], kind
 }
 
 /** The controller that keeps `Ready` and `observedGeneration` for each kind. */
-function reportersOf(entries: readonly Entry[], report: ConfigReading['report']): Map<string, Entry> {
+function reportersOf(entries: readonly Entry[], report: CheckedConfig['report']): Map<string, Entry> {
   const reporters = new Map<string, Entry>();
   const rank = ({ config, name, kind }: Entry): number => (config.reportStatus ? 0 : name === kind.kind ? 1 : 2);
   for (const entry of [...entries].sort((a, b) => rank(a) - rank(b))) {
@@ -73,17 +73,17 @@ function reportersOf(entries: readonly Entry[], report: ConfigReading['report'])
 /** Joins the CRDs and `operator.yaml` into one model, or throws all that is wrong with them. */
 export function resolveProject(
   crds: readonly Crd[],
-  reading: ConfigReading,
-  { defaultName, ...earlier }: Surroundings,
+  checked: CheckedConfig,
+  { defaultName, ...earlier }: NamesOnDisk,
 ): Project {
-  const { config, report } = reading;
+  const { config, report } = checked;
   const kinds = new KindTable(crds);
-  const entries = entriesOf(reading, crds, kinds);
+  const entries = entriesOf(checked, crds, kinds);
   if (entries.length > controllerLimit)
     throw new UserError(
       `There would be ${entries.length} controllers, and the limit is ${controllerLimit}. Move the CRDs that this operator does not reconcile to crds/external/.`,
     );
-  const unsettled = nameControllers(entries, earlier, report);
+  const changeable = nameControllers(entries, earlier, report);
   const reporters = reportersOf(entries, report);
   const reportsOf = (kind: ResolvedKind): 'Ready' | 'conditions' | undefined => {
     if (!kind.crd) return undefined;
@@ -138,7 +138,7 @@ export function resolveProject(
       },
       kind,
       key,
-      nameUnsettled: unsettled.has(entry),
+      nameCanChange: changeable.has(entry),
       typeName: pascalCase(name),
       folder: `controllers/${kebabCase(name)}`,
       sources: Object.fromEntries(Object.entries(own.sources ?? {}).map(([source, x]) => [source, x?.poll])),
@@ -150,7 +150,7 @@ export function resolveProject(
   } catch (error) {
     report(['namespaces'], `${messageOf(error)}.`);
   }
-  reading.finish();
+  checked.finish();
   return {
     name,
     formerly: listOf(config.formerly),

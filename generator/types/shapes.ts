@@ -2,12 +2,12 @@ import { digest } from '../../runtime/kube/json.js';
 import type { Schema } from '../input/crd.js';
 
 /** A schema with only what decides a type. Each object with named fields is replaced by a `$ref` to its shape. */
-export interface Plain {
+export interface TypeSchema {
   type?: string | string[];
   enum?: unknown[];
   nullable?: boolean;
-  items?: Plain;
-  additionalProperties?: Plain | true;
+  items?: TypeSchema;
+  additionalProperties?: TypeSchema | true;
   $ref?: string;
 }
 
@@ -18,7 +18,7 @@ export interface Member {
   readonly defaulted: boolean;
   /** The schema to document it from, without what lies below it. */
   readonly facts: Schema;
-  readonly type: Plain;
+  readonly type: TypeSchema;
   /** The shape inside `type`, under any lists and maps. */
   readonly shape: string | undefined;
 }
@@ -33,7 +33,7 @@ export interface Shape {
 /** The `$ref` of `ObjectMeta`. Any other is a shape's id. */
 export const objectMeta = 'ObjectMeta';
 
-function refInside({ $ref, items, additionalProperties }: Plain): string | undefined {
+function refInside({ $ref, items, additionalProperties }: TypeSchema): string | undefined {
   const inner = items ?? (typeof additionalProperties === 'object' ? additionalProperties : undefined);
   return inner ? refInside(inner) : $ref === objectMeta ? undefined : $ref;
 }
@@ -59,7 +59,7 @@ export class Shapes {
   }
 
   /** `oneOf`, `anyOf`, `allOf` and `not` are left out: in a structural schema they can only validate. */
-  #plain(schema: Schema): Plain {
+  #typeSchema(schema: Schema): TypeSchema {
     const { type, items, additionalProperties, properties, nullable } = schema;
     const values = schema.enum?.filter((x) => typeof x !== 'object');
     const base = nullable ? { nullable } : {};
@@ -73,17 +73,17 @@ export class Shapes {
     }
     if (schema['x-kubernetes-embedded-resource'])
       return { ...base, $ref: this.#shape(schema, [{ type: 'string' }, { type: 'string' }], false) };
-    if (type === 'array') return { ...base, type, items: items ? this.#plain(items) : {} };
+    if (type === 'array') return { ...base, type, items: items ? this.#typeSchema(items) : {} };
     if (type !== 'object' && (type || !properties)) return type ? { ...base, type } : {};
     if (Object.keys(properties ?? {}).length > 0) return { ...base, $ref: this.#shape(schema, undefined, false) };
     if (typeof additionalProperties === 'object')
-      return { ...base, type: 'object', additionalProperties: this.#plain(additionalProperties) };
+      return { ...base, type: 'object', additionalProperties: this.#typeSchema(additionalProperties) };
     const open = schema['x-kubernetes-preserve-unknown-fields'] || additionalProperties;
     return { ...base, type: 'object', ...(open && { additionalProperties: true }) };
   }
 
-  #shape(schema: Schema, identity: [apiVersion: Plain, kind: Plain] | undefined, root: boolean): string {
-    const fixed = (key: string, type: Plain, required: boolean): Member => ({
+  #shape(schema: Schema, identity: [apiVersion: TypeSchema, kind: TypeSchema] | undefined, root: boolean): string {
+    const fixed = (key: string, type: TypeSchema, required: boolean): Member => ({
       key,
       type,
       required,
@@ -102,7 +102,7 @@ export class Shapes {
     const required = new Set(schema.required);
     for (const [key, child] of Object.entries(schema.properties ?? {})) {
       if (reserved.includes(key)) continue;
-      const type = this.#plain(child);
+      const type = this.#typeSchema(child);
       const defaulted = child.default !== undefined;
       members.push({
         key,

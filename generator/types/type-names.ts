@@ -16,12 +16,12 @@ export interface Declaration {
 
 const nameLimit = 60;
 
-function isPinned(path: readonly string[]): boolean {
+function hasStableName(path: readonly string[]): boolean {
   return path.length === 1 || (path.length === 2 && (path[0] === 'spec' || path[0] === 'status'));
 }
 
-/** A name that depends on its path alone, and that no other pinned path can have, so that no new field can change it. */
-function pinnedName(kind: string, path: readonly string[]): string {
+/** A name that depends on its path alone, and that no other stable path can have, so that no new field can change it. */
+function stableName(kind: string, path: readonly string[]): string {
   const name = kind + path.map(pascalCase).join('');
   if (path.length === 1 && (path[0] === 'spec' || path[0] === 'status')) return name;
   const plain =
@@ -47,11 +47,11 @@ function candidates(kind: string, path: readonly string[]): string[] {
 
 /** Names the shapes of a kind, shallowest first. Deeper ones that repeat a shape share its name. */
 export function declare(shapes: Shapes, root: string, kind: string): Declaration[] {
-  const pinned = shapes.get(root).members.flatMap(({ key, shape }) => {
-    const inner = shape && isPinned([key, '']) ? shapes.get(shape).members.map((x) => [key, x.key]) : [];
-    return [[key], ...inner].map((path) => pinnedName(kind, path));
+  const stable = shapes.get(root).members.flatMap(({ key, shape }) => {
+    const inner = shape && hasStableName([key, '']) ? shapes.get(shape).members.map((x) => [key, x.key]) : [];
+    return [[key], ...inner].map((path) => stableName(kind, path));
   });
-  const names = new Names([kind, `${kind}Spec`, `${kind}Status`, ...pinned]);
+  const names = new Names([kind, `${kind}Spec`, `${kind}Status`, ...stable]);
   const declarations: Declaration[] = [{ name: kind, shape: root, path: [], aliasOf: undefined, children: new Map() }];
   const firstNames = new Map<string, string>();
   for (const { shape: id, path: parent, aliasOf, children } of declarations) {
@@ -59,10 +59,10 @@ export function declare(shapes: Shapes, root: string, kind: string): Declaration
       if (!shape) continue;
       const path = [...parent, key];
       const first = firstNames.get(shape);
-      const name = isPinned(path) ? pinnedName(kind, path) : (first ?? names.take(...candidates(kind, path)));
+      const name = hasStableName(path) ? stableName(kind, path) : (first ?? names.take(...candidates(kind, path)));
       children.set(key, name);
       if (first === undefined) firstNames.set(shape, name);
-      // A spec and a status of one shape are both written out, since the types under each have pinned names.
+      // A spec and a status of one shape are both written out, since the types under each have stable names.
       if (name !== first)
         declarations.push({ name, shape, path, aliasOf: path.length > 1 ? first : undefined, children: new Map() });
     }

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type * as OpenApi from 'openapi-typescript';
 import type ts from 'typescript';
 import { quote } from '../text/source-text.js';
-import { objectMeta, type Plain } from './shapes.js';
+import { objectMeta, type TypeSchema } from './shapes.js';
 
 // Loaded as CommonJS, since an `import` would first scan the whole compiler for its exports.
 const require = createRequire(import.meta.url);
@@ -20,7 +20,7 @@ const context = {
 } as unknown as OpenApi.GlobalContext;
 
 /** Stands for a shape's name in the text of a type. No string literal can hold it unescaped. */
-const hole = '\0';
+const shapePlaceholder = '\0';
 
 /** Prints in Prettier's style. A map is an index signature, since a CRD's kind may be called `Record`. */
 function print(node: ts.Node): string {
@@ -32,7 +32,7 @@ function print(node: ts.Node): string {
     return compiler.isUnionTypeNode(inner) && item.includes(' | ') ? `(${item})[]` : `${item}[]`;
   }
   if (compiler.isIndexedAccessTypeNode(node))
-    return print(node.indexType) === quote(objectMeta) ? 'crdsmith.ObjectMeta' : hole;
+    return print(node.indexType) === quote(objectMeta) ? 'crdsmith.ObjectMeta' : shapePlaceholder;
   if (compiler.isTypeLiteralNode(node))
     return `{ [key: string]: ${print((node.members[0] as ts.IndexSignatureDeclaration).type)} }`;
   if (compiler.isTypeReferenceNode(node)) return '{ [key: string]: never }';
@@ -44,7 +44,7 @@ function print(node: ts.Node): string {
   return compiler.tokenToString(node.kind)!;
 }
 
-function toOpenApi({ $ref, nullable, items, additionalProperties, ...rest }: Plain): object {
+function toOpenApi({ $ref, nullable, items, additionalProperties, ...rest }: TypeSchema): object {
   const schema = $ref
     ? { $ref: `#/components/schemas/${$ref === objectMeta ? $ref : 'Shape'}` }
     : {
@@ -62,14 +62,14 @@ export class TypePrinter {
   readonly #texts = new Map<string, string>();
 
   /** `shapeName` is the name of the shape inside the schema, if there is one. */
-  print(plain: Plain, shapeName: string | undefined): string {
-    const schema = toOpenApi(plain);
+  print(typeSchema: TypeSchema, shapeName: string | undefined): string {
+    const schema = toOpenApi(typeSchema);
     const id = JSON.stringify(schema);
     if (!this.#texts.has(id))
       this.#texts.set(
         id,
         print(transformSchemaObject(schema as OpenApi.SchemaObject, { path: '#/type', ctx: context })),
       );
-    return this.#texts.get(id)!.replace(hole, shapeName ?? '');
+    return this.#texts.get(id)!.replace(shapePlaceholder, shapeName ?? '');
   }
 }
