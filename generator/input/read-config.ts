@@ -21,6 +21,8 @@ export interface CheckedConfig {
   readonly config: Config;
   /** Notes a fault. */
   readonly report: (path: ConfigPath, message: string) => void;
+  /** Whether the relation at this path had an invalid part, which is reported already and is missing from `config`. */
+  readonly lostPart: (path: ConfigPath) => boolean;
   /** Throws all faults, in order of line. */
   readonly finish: () => void;
 }
@@ -152,12 +154,5 @@ export function readConfig(text: string): CheckedConfig {
     const parent = cut.slice(0, -1).reduce<unknown>((x, step) => field(x, step as string), data);
     if (isFields(parent)) delete parent[cut.at(-1) as string];
   }
-  return {
-    config: data as Config,
-    finish,
-    report(path, message) {
-      // An entry that lost its `kind` to a fault above would otherwise be blamed twice.
-      if (!(message.includes('needs a "kind"') && faulted.includes(path.join('\n')))) report(path, message);
-    },
-  };
+  return { config: data as Config, report, lostPart: (path) => faulted.includes(path.join('\n')), finish };
 }

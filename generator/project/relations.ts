@@ -18,6 +18,7 @@ import type { ResolvedKind } from './project.js';
 export interface RelationContext {
   readonly kinds: KindTable;
   readonly report: CheckedConfig['report'];
+  readonly lostPart: CheckedConfig['lostPart'];
   /** What a new object of this kind is going to report. */
   readonly reportsOf: (kind: ResolvedKind) => 'Ready' | 'conditions' | undefined;
 }
@@ -51,7 +52,7 @@ function checkNames(config: ControllerConfig, at: ConfigPath, report: RelationCo
 function relationOf(
   config: ReferenceConfig | DependentConfig,
   at: ConfigPath,
-  { kinds, report }: RelationContext,
+  { kinds, report, lostPart }: RelationContext,
 ): RelationSpec | undefined {
   const { selector: given, fieldSelector, trigger, namespace, optional } = config;
   const selector =
@@ -70,7 +71,11 @@ function relationOf(
       report([...at, key], `${messageOf(error)}.`);
     }
   }
-  if (config.kind === undefined) return void report(at, `"${String(at.at(-1))}" needs a "kind".`);
+  if (config.kind === undefined) {
+    // An entry whose `kind` was misspelt or of the wrong type would otherwise be blamed twice.
+    if (!lostPart(at)) report(at, `"${String(at.at(-1))}" needs a "kind".`);
+    return undefined;
+  }
   const kind = kinds.resolve(config.kind, config.version);
   if (typeof kind === 'string') return void report([...at, 'kind'], kind);
   return { kind, trigger, namespace, selector: selector || undefined, fieldSelector, optional };

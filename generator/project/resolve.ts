@@ -29,7 +29,7 @@ interface Entry {
   name: string | undefined;
 }
 
-function entriesOf({ config, report }: CheckedConfig, crds: readonly Crd[], kinds: KindTable): Entry[] {
+function entriesOf({ config, report, lostPart }: CheckedConfig, crds: readonly Crd[], kinds: KindTable): Entry[] {
   const entries: Entry[] = [];
   const mentioned = new Set<Crd | undefined>();
   for (const [key, value] of Object.entries(config.controllers ?? {})) {
@@ -43,7 +43,7 @@ function entriesOf({ config, report }: CheckedConfig, crds: readonly Crd[], kind
       );
     } else if (typeof kind === 'string') {
       report(['controllers', key, ...(entry.kind ? ['kind'] : [])], kind);
-      resolveRelations(entry, ['controllers', key], { kinds, report, reportsOf: () => undefined });
+      resolveRelations(entry, ['controllers', key], { kinds, report, lostPart, reportsOf: () => undefined });
     } else {
       mentioned.add(kind.crd);
       if (value !== false) entries.push({ key, config: entry, kind, name: derived ? undefined : key });
@@ -76,7 +76,7 @@ export function resolveProject(
   checked: CheckedConfig,
   { defaultName, ...earlier }: NamesOnDisk,
 ): Project {
-  const { config, report } = checked;
+  const { config, report, lostPart } = checked;
   const kinds = new KindTable(crds);
   const entries = entriesOf(checked, crds, kinds);
   if (entries.length > controllerLimit)
@@ -118,7 +118,7 @@ export function resolveProject(
         `The status of ${kind.kind} has no room for conditions or observedGeneration.`,
       );
     }
-    const relations = resolveRelations(own, ['controllers', key], { kinds, report, reportsOf });
+    const relations = resolveRelations(own, ['controllers', key], { kinds, report, lostPart, reportsOf });
     return {
       topology: {
         name,
