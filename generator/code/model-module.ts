@@ -15,7 +15,7 @@ import { formatCode } from './format.js';
 import { morph, type ModuleWorkspace } from './module-workspace.js';
 import { resourcePath } from './resource-module.js';
 
-const { StructureKind, VariableDeclarationKind } = morph;
+const { StructureKind, SyntaxKind, VariableDeclarationKind } = morph;
 
 type Members = (readonly [name: string, type: string])[];
 
@@ -86,10 +86,21 @@ function topologyLiteral({ topology }: ControllerModel, kinds: KindNames): strin
   return literal({ ...topology, kind: new Code(kinds.of(kind)), ...sections }).replace('{ ', '{\n');
 }
 
-function importsFor(controller: ControllerModel, kinds: KindNames, body: string): StatementStructures[] {
+/** The names of the types that some statements refer to. */
+function typesUsedIn(statements: StatementStructures[], modules: ModuleWorkspace): Set<string> {
+  return modules.read({ statements }, (file) => {
+    return new Set(file.getDescendantsOfKind(SyntaxKind.TypeReference).map((type) => type.getTypeName().getText()));
+  });
+}
+
+function importsFor(
+  controller: ControllerModel,
+  kinds: KindNames,
+  usedTypes: ReadonlySet<string>,
+): StatementStructures[] {
   const { topology, typeName } = controller;
   const typeImport = (moduleSpecifier: string, names: string[]): StatementStructures[] => {
-    const namedImports = names.filter((name) => new RegExp(`[\\s<"]${name}[<>,;"\\s[]`).test(body));
+    const namedImports = names.filter((name) => usedTypes.has(name));
     return namedImports.length > 0
       ? [{ kind: StructureKind.ImportDeclaration, isTypeOnly: true, moduleSpecifier, namedImports }]
       : [];
@@ -207,7 +218,7 @@ export async function modelModule(controller: ControllerModel, modules: ModuleWo
       declarations: [{ name: 'topology', type: 'Topology', initializer: topologyLiteral(controller, kinds) }],
     },
   ];
-  const typeTexts = JSON.stringify(body, ['type', 'properties', 'declarations']).replaceAll('\\n', ' ');
+  const usedTypes = typesUsedIn(body, modules);
   const exports: StatementStructures[] = [
     { kind: StructureKind.ExportDeclaration, namedExports: kinds.all.map(({ name }) => name), ...spaced },
     ...(kind.crd
@@ -221,6 +232,6 @@ export async function modelModule(controller: ControllerModel, modules: ModuleWo
       : []),
   ];
   const remark = `Controller ${topology.name} reconciles ${qualifiedName(kind)}.`;
-  const text = modules.build([...importsFor(controller, kinds, typeTexts), ...exports, ...body], remark);
+  const text = modules.build([...importsFor(controller, kinds, usedTypes), ...exports, ...body], remark);
   return { path: `${controller.folder}/model.gen.ts`, text: await formatCode(text) };
 }
