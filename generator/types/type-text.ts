@@ -1,23 +1,7 @@
-import { createRequire } from 'node:module';
-import type * as OpenApi from 'openapi-typescript';
 import type ts from 'typescript';
 import { quote } from '../text/source-text.js';
+import { compiler, typeNodeOf } from './openapi-internals.js';
 import { objectMeta, type TypeSchema } from './shapes.js';
-
-// Loaded as CommonJS, since an `import` would first scan the whole compiler for its exports.
-const require = createRequire(import.meta.url);
-// The package's main module would also bring a whole OpenAPI linter.
-const { default: transformSchemaObject } = require('openapi-typescript/dist/transform/schema-object.cjs') as {
-  default: typeof OpenApi.transformSchemaObject;
-};
-const compiler = createRequire(require.resolve('openapi-typescript'))('typescript') as typeof ts;
-
-const context = {
-  defaultNonNullable: false,
-  discriminators: { objects: {}, refsHandled: [] },
-  injectFooter: [],
-  resolve: () => undefined,
-} as unknown as OpenApi.GlobalContext;
 
 /** Stands for a shape's name in the text of a type. No string literal can hold it unescaped. */
 const shapePlaceholder = '\0';
@@ -65,11 +49,7 @@ export class TypePrinter {
   print(typeSchema: TypeSchema, shapeName: string | undefined): string {
     const schema = toOpenApi(typeSchema);
     const id = JSON.stringify(schema);
-    if (!this.#texts.has(id))
-      this.#texts.set(
-        id,
-        print(transformSchemaObject(schema as OpenApi.SchemaObject, { path: '#/type', ctx: context })),
-      );
+    if (!this.#texts.has(id)) this.#texts.set(id, print(typeNodeOf(schema)));
     return this.#texts.get(id)!.replace(shapePlaceholder, shapeName ?? '');
   }
 }

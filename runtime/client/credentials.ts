@@ -4,7 +4,7 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../kube/errors.js';
 import { digest } from '../kube/json.js';
 import { createAgent } from './agent.js';
-import { closePluginInput } from './exec-plugin.js';
+import { closePluginInput, forgetAgents } from './kubeconfig-internals.js';
 import { copyKubeConfig } from './kubeconfig.js';
 
 /** What a request needs to authenticate. */
@@ -66,7 +66,7 @@ export class Credentials {
   async #refresh(): Promise<Identity> {
     const options: RequestOptions = {};
     let timer: NodeJS.Timeout | undefined;
-    this.#forgetAgents();
+    forgetAgents(this.#config);
     closePluginInput(this.#config);
     try {
       await new Promise((resolve, reject) => {
@@ -80,7 +80,7 @@ export class Credentials {
       throw new Error(`Cannot get credentials from the kubeconfig: ${reason}`);
     } finally {
       clearTimeout(timer);
-      this.#forgetAgents();
+      forgetAgents(this.#config);
     }
     const headers = { ...options.headers } as Record<string, string>;
     if (options.auth) headers.Authorization ??= `Basic ${Buffer.from(options.auth).toString('base64')}`;
@@ -89,11 +89,6 @@ export class Credentials {
     this.#rejected = false;
     this.#expires = performance.now() + refreshAfter;
     return this.#identity;
-  }
-
-  /** client-node 2 keeps its agents, certificates and all. Ours must be fresh, and shared with no other user of the config. */
-  #forgetAgents(): void {
-    (this.#config as unknown as { agentCache?: Map<unknown, unknown> }).agentCache?.clear();
   }
 
   #agentFor(options: RequestOptions): Agent {

@@ -1,4 +1,3 @@
-import { spawn, type SpawnOptionsWithoutStdio } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import type { Cluster, KubeConfig } from '@kubernetes/client-node';
 
@@ -39,13 +38,4 @@ export function provideClusterInfo(config: KubeConfig): void {
     config: cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
   };
   config.users = config.users.map((each) => (each === user ? { ...user, exec: withExecInfo(exec, info) } : each));
-}
-
-/** KubeConfig leaves a plugin's standard input open, so one that reads it would wait for ever. It has no option for that. */
-export function closePluginInput(config: KubeConfig): void {
-  for (const authenticator of (config as unknown as { authenticators: { execFn?: unknown }[] }).authenticators) {
-    if (authenticator.execFn !== spawn) continue;
-    authenticator.execFn = (command: string, args: string[], options: SpawnOptionsWithoutStdio) =>
-      spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
-  }
 }
