@@ -11,7 +11,7 @@ const shared = {
     { find: /^crdsmith\/kinds$/, replacement: source('runtime/kinds/index') },
     { find: /^crdsmith\/testing$/, replacement: source('testkit/index') },
   ],
-  setupFiles: ['test/between-tests.ts'],
+  setupFiles: ['test/setup/between-tests.ts'],
   testTimeout: 300_000,
   hookTimeout: 180_000,
 };

@@ -1,7 +1,7 @@
-import { spawn, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
+import type { ChildProcess } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import type { FaultProxy } from 'crdsmith/testing';
+import { node, Program } from '../setup/program.js';
 import { heapFlags } from './heap.js';
 
 /** Short timings, so that each fault is followed by a recovery within the run. */
@@ -22,10 +22,10 @@ export class Replica {
   readonly proxy: FaultProxy;
   /** Exits that nobody asked for. */
   readonly crashes: string[] = [];
-  child!: ChildProcess;
   leading = false;
   readonly #args: string[];
   readonly #log: string;
+  #program: Program | undefined;
   #ending = false;
 
   /** `log` is the file that gets what it prints. */
@@ -36,24 +36,26 @@ export class Replica {
     this.#args = args;
   }
 
+  get child(): ChildProcess {
+    return this.#program!.child;
+  }
+
   start(): void {
-    let tail = '';
     this.#ending = this.leading = false;
-    this.child = spawn(process.execPath, [...heapFlags, ...this.#args, ...flags]);
-    this.child.stderr!.on('data', (chunk: Buffer) => {
-      appendFileSync(this.#log, chunk);
-      tail = (tail + String(chunk)).slice(-2000);
-      for (const [word] of String(chunk).matchAll(/Leading, with|Lost leadership/g))
-        this.leading = word === 'Leading, with';
+    const program = (this.#program = new Program([node, ...heapFlags, ...this.#args, ...flags], () => undefined));
+    program.child.stderr.on('data', (text: string) => {
+      appendFileSync(this.#log, text);
+      // A soak runs for hours, and the file has it all.
+      program.stderr = program.stderr.slice(-2000);
+      for (const [word] of text.matchAll(/Leading, with|Lost leadership/g)) this.leading = word === 'Leading, with';
     });
-    this.child.on(
-      'exit',
-      (code) => this.#ending || this.crashes.push(`a replica exited by itself with ${code}: ${tail}`),
-    );
+    void program.ended.then(({ code, stderr }) => {
+      if (!this.#ending) this.crashes.push(`a replica exited by itself with ${code}: ${stderr}`);
+    });
   }
 
   async stop(signal: NodeJS.Signals): Promise<void> {
     this.#ending = true;
-    if (this.child.kill(signal)) await once(this.child, 'exit');
+    await this.#program?.stop(signal);
   }
 }

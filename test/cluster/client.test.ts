@@ -1,14 +1,15 @@
-import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { createServer, request } from 'node:http';
-import { connect, type AddressInfo } from 'node:net';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { ApiError, ConnectionError, type Client, type Kind } from 'crdsmith';
 import * as kinds from 'crdsmith/kinds';
-import { describe, expect, type TestContext } from 'vitest';
+import { describe, expect } from 'vitest';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { fieldMatcher } from '../../runtime/kube/selector.js';
-import { clientFor, scratch } from './setup/bundle.js';
+import { forward, listen, tunnelProxy } from '../setup/loopback.js';
+import type { OnFinished } from '../setup/on-finished.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
+import { clientFor } from './setup/kubeconfigs.js';
 import { test, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
@@ -24,7 +25,7 @@ function admin(t: Scene) {
   };
 }
 
-function proxied(t: Scene, onFinished: TestContext['onTestFinished'], url = t.proxy.url, timeout?: number): Client {
+function proxied(t: Scene, onFinished: OnFinished, url = t.proxy.url, timeout?: number): Client {
   return clientFor({ ...admin(t), cluster: { server: url, 'insecure-skip-tls-verify': true } }, onFinished, timeout);
 }
 
@@ -131,7 +132,7 @@ describe.concurrent('the client', () => {
   });
 
   test('runs an exec plugin once for many requests, and again after a 401', async ({ t, onTestFinished }) => {
-    const folder = scratch(onTestFinished);
+    const folder = scratchFolder(onTestFinished);
     const [runs, plugin] = [join(folder, 'runs'), join(folder, 'plugin.cjs')];
     writeFileSync(
       plugin,
@@ -153,46 +154,22 @@ describe.concurrent('the client', () => {
 
   test('tunnels through proxy-url, and keeps the connection', async ({ t, onTestFinished }) => {
     const parts = admin(t);
-    let tunnels = 0;
-    const proxy = createServer().on('connect', (_, socket) => {
-      tunnels++;
-      const upstream = connect(Number(new URL(parts.cluster.server).port), '127.0.0.1');
-      socket.write('HTTP/1.1 200 OK\r\n\r\n');
-      socket
-        .on('error', () => upstream.destroy())
-        .pipe(upstream.on('error', () => socket.destroy()))
-        .pipe(socket);
-    });
-    await once(proxy.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void proxy.close());
+    const { address, asked } = await tunnelProxy(Number(new URL(parts.cluster.server).port), onTestFinished);
     const client = clientFor(
-      {
-        ...parts,
-        cluster: { ...parts.cluster, 'proxy-url': `http://127.0.0.1:${(proxy.address() as AddressInfo).port}` },
-      },
+      { ...parts, cluster: { ...parts.cluster, 'proxy-url': `http://${address}` } },
       onTestFinished,
     );
     for (let i = 0; i < 3; i++) expect(await client.list(ConfigMap, t)).toEqual([]);
-    expect(tunnels).toBe(1);
+    expect(asked).toHaveLength(1);
   });
 
   test("keeps the path of the server's URL", async ({ t, onTestFinished }) => {
     const gateway = createServer((incoming, response) => {
       if (!incoming.url!.startsWith('/clusters/a/api')) return void response.writeHead(502).end();
-      request(
-        t.proxy.url + incoming.url!.slice('/clusters/a'.length),
-        { headers: incoming.headers, agent: false },
-        (answer) => answer.pipe(response),
-      ).end();
+      forward(incoming, response, t.proxy.url + incoming.url!.slice('/clusters/a'.length));
     });
-    await once(gateway.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void gateway.close());
-    expect(
-      await proxied(t, onTestFinished, `http://127.0.0.1:${(gateway.address() as AddressInfo).port}/clusters/a/`).list(
-        ConfigMap,
-        t,
-      ),
-    ).toEqual([]);
+    const url = `http://127.0.0.1:${await listen(gateway, onTestFinished)}/clusters/a/`;
+    expect(await proxied(t, onTestFinished, url).list(ConfigMap, t)).toEqual([]);
   });
 
   test('has built-in kinds that agree with API discovery', async ({ t }) => {

@@ -1,18 +1,16 @@
 // The client reaches the API server through a TLS gateway on loopback, whose certificates each test chooses.
 import { writeFileSync } from 'node:fs';
-import { createServer as createHttpServer, request, type Server } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
-import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Namespace } from 'crdsmith/kinds';
-import { afterEach, expect, vi, type TestContext } from 'vitest';
+import { afterEach, expect, vi } from 'vitest';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
-import { clientFor, scratch } from './setup/bundle.js';
+import { forward, listen, tunnelProxy } from '../setup/loopback.js';
+import type { OnFinished } from '../setup/on-finished.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
 import { authority, serverCertificate, type Certificate } from './setup/certificate.js';
-import { listen } from './setup/loopback.js';
+import { clientFor } from './setup/kubeconfigs.js';
 import { test, type Scene } from './setup/scene.js';
-
-type OnFinished = TestContext['onTestFinished'];
 
 const root = authority('root');
 const intermediate = authority('intermediate', root);
@@ -23,24 +21,10 @@ const tokenOf = (t: Scene) => loadKubeConfig(t.cluster).getCurrentUser()!.token;
 afterEach(() => void vi.unstubAllEnvs());
 
 function gateway(t: Scene, onFinished: OnFinished, issuer = root): Promise<number> {
-  const server = createHttpsServer(serverCertificate(issuer, 'api.localhost'), ({ url, headers }, response) => {
-    request(t.proxy.url + url, { headers, agent: false }, (answer) =>
-      answer.pipe(response.writeHead(answer.statusCode!)),
-    ).end();
-  });
+  const server = createHttpsServer(serverCertificate(issuer, 'api.localhost'), (incoming, response) =>
+    forward(incoming, response, t.proxy.url + incoming.url),
+  );
   return listen(server, onFinished);
-}
-
-/** A proxy that notes what it is asked for, and leads every tunnel to one port on loopback. */
-async function proxyTo(port: number, server: Server, onFinished: OnFinished) {
-  const asked: unknown[] = [];
-  server.on('connect', ({ url, headers }, socket) => {
-    asked.push([url, headers['proxy-authorization']].filter(Boolean).join(' '));
-    const upstream = connect(port, '127.0.0.1').on('error', () => socket.destroy());
-    socket.on('error', () => upstream.destroy()).write('HTTP/1.1 200 OK\r\n\r\n');
-    socket.pipe(upstream).pipe(socket);
-  });
-  return { asked, address: `127.0.0.1:${await listen(server, onFinished)}` };
 }
 
 async function reach(t: Scene, onFinished: OnFinished, cluster: object, user: object = { token: tokenOf(t) }) {
@@ -62,7 +46,7 @@ test.for(['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'])(
   async (variable, { t, onTestFinished }) => {
     const server = `https://127.0.0.1:${await gateway(t, onTestFinished)}`;
     await expect(reach(t, onTestFinished, { server })).rejects.toThrow('certificate');
-    const folder = scratch(onTestFinished);
+    const folder = scratchFolder(onTestFinished);
     writeFileSync(join(folder, 'ca.pem'), `# two of them\n${stranger.cert}${root.cert}`);
     vi.stubEnv(variable, variable.endsWith('DIR') ? folder : join(folder, 'ca.pem'));
     await reach(t, onTestFinished, { server });
@@ -73,7 +57,7 @@ test.for(['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'])(
 test("an https proxy may be signed by the cluster's authority, and not by any", async ({ t, onTestFinished }) => {
   const port = await gateway(t, onTestFinished);
   const through = async (issuer: Certificate) => {
-    const { address, asked } = await proxyTo(port, createHttpsServer(serverCertificate(issuer)), onTestFinished);
+    const { address, asked } = await tunnelProxy(port, onTestFinished, createHttpsServer(serverCertificate(issuer)));
     const proxy = { 'proxy-url': `https://me:p%40ss@${address}` };
     await reach(t, onTestFinished, { server: `https://api.localhost:${port}`, ...trusting(root), ...proxy });
     return asked;
@@ -84,7 +68,7 @@ test("an https proxy may be signed by the cluster's authority, and not by any", 
 
 test('an IPv6 server is named to a proxy in brackets, and still verified', async ({ t, onTestFinished }) => {
   const port = await gateway(t, onTestFinished);
-  const { address, asked } = await proxyTo(port, createHttpServer(), onTestFinished);
+  const { address, asked } = await tunnelProxy(port, onTestFinished);
   const cluster = { server: `https://[::1]:${port}`, 'proxy-url': `http://${address}` };
   await reach(t, onTestFinished, { ...cluster, ...trusting(root) });
   expect(asked).toEqual([`[::1]:${port}`]);
@@ -93,14 +77,15 @@ test('an IPv6 server is named to a proxy in brackets, and still verified', async
 
 test('HTTPS_PROXY is used where the kubeconfig names no proxy, but not for loopback', async ({ t, onTestFinished }) => {
   const port = await gateway(t, onTestFinished);
-  const fromEnvironment = await proxyTo(port, createHttpServer(), onTestFinished);
-  const named = await proxyTo(port, createHttpServer(), onTestFinished);
+  const fromEnvironment = await tunnelProxy(port, onTestFinished);
+  const named = await tunnelProxy(port, onTestFinished);
   vi.stubEnv('HTTPS_PROXY', fromEnvironment.address).stubEnv('NO_PROXY', 'other.localhost');
   const cluster = { server: `https://api.localhost:${port}`, ...trusting(root) };
   await reach(t, onTestFinished, cluster);
   await reach(t, onTestFinished, { ...cluster, 'proxy-url': `http://${named.address}` });
   await reach(t, onTestFinished, { ...cluster, server: `https://127.0.0.1:${port}` });
-  expect([fromEnvironment.asked, named.asked]).toEqual(Array(2).fill([`api.localhost:${port}`]));
+  expect(fromEnvironment.asked).toEqual([`api.localhost:${port}`]);
+  expect(named.asked).toEqual([`api.localhost:${port}`]);
 });
 
 test('a plugin may read its input to the end, and is told of the cluster if it asks', async ({ t, onTestFinished }) => {

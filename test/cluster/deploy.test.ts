@@ -1,5 +1,4 @@
 // The manifests hold CRDs and cluster-wide roles, so they are applied to a cluster of their own.
-import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { ClusterRole, CustomResourceDefinition, Deployment, Lease, Pod, Role } from 'crdsmith/kinds';
@@ -11,7 +10,8 @@ import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { freePort } from '../../testkit/cluster/free-ports.js';
 import { writeKubeconfig } from '../../testkit/cluster/kubeconfig-file.js';
 import { requestToken } from '../../testkit/cluster/service-account.js';
-import { bundle, cli, Program, scratch } from './setup/bundle.js';
+import { bundle, cli, node, Program, run } from '../setup/program.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
 import { crdOf, thing } from './setup/test-crds.js';
 
 const namespace = 'example-operator-system';
@@ -26,14 +26,18 @@ afterAll(() => cluster.stop());
 test('the example deploys with an image, meets the restricted level, runs under its own rights, and explain finds its leader', async ({
   onTestFinished,
 }) => {
-  const cwd = scratch(onTestFinished);
+  const cwd = scratchFolder(onTestFinished);
   for (const path of ['crds', 'operator.yaml', 'generated/deploy']) cpSync(path, join(cwd, path), { recursive: true });
   const image = 'registry.example.com:5000/team/operator:1.0';
-  const deploying = new Program([cli, 'deploy', '--image', image, '--kubeconfig', cluster.kubeconfig], onTestFinished, {
-    cwd,
-    env: { PATH: dirname(kubectl) },
-  });
-  expect([await deploying.exited, deploying.stderr]).toEqual([0, expect.not.stringContaining('Warning')]);
+  const deploying = new Program(
+    [node, cli, 'deploy', '--image', image, '--kubeconfig', cluster.kubeconfig],
+    onTestFinished,
+    {
+      cwd,
+      env: { PATH: dirname(kubectl) },
+    },
+  );
+  expect(await deploying.ended).toMatchObject({ code: 0, stderr: expect.not.stringContaining('Warning') });
   const { template } = (await cluster.client.get(Deployment, { name: 'example-operator', namespace }))!.spec!;
   expect(template.spec?.containers).toMatchObject([{ image, args: ['--leader-elect'] }]);
 
@@ -60,7 +64,7 @@ test('the example deploys with an image, meets the restricted level, runs under 
   await eventually(() => cluster.apply('samples'));
   const port = await freePort();
   const operator = new Program(
-    [bundle, '--kubeconfig', kubeconfig, '--leader-elect', `--explain-port=${port}`],
+    [node, bundle, '--kubeconfig', kubeconfig, '--leader-elect', `--explain-port=${port}`],
     onTestFinished,
   );
   await eventually(async () => {
@@ -76,18 +80,22 @@ test('the example deploys with an image, meets the restricted level, runs under 
   }))!.spec!.holderIdentity!.split('_')[0];
   const script = `#!/bin/sh\ncase "$*" in *"port-forward --address=127.0.0.1 pod/${holder} :8082") echo "Forwarding from 127.0.0.1:${port} -> 8082";; *) exec '${kubectl}' "$@";; esac\n`;
   writeFileSync(join(cwd, 'kubectl'), script, { mode: 0o755 });
-  const explaining = new Program([cli, 'explain', 'site/docs', '--kubeconfig', cluster.kubeconfig], onTestFinished, {
-    cwd,
-    env: { PATH: cwd + delimiter + process.env.PATH },
+  const explaining = new Program(
+    [node, cli, 'explain', 'site/docs', '--kubeconfig', cluster.kubeconfig],
+    onTestFinished,
+    {
+      cwd,
+      env: { PATH: cwd + delimiter + process.env.PATH },
+    },
+  );
+  expect(await explaining.ended).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Site default/docs (controller Site)'),
   });
-  expect([await explaining.exited, explaining.stdout]).toEqual([
-    0,
-    expect.stringContaining('Site default/docs (controller Site)'),
-  ]);
 });
 
 test('a confined operator gets Roles alone, and a very large CRD applies', async ({ onTestFinished }) => {
-  const root = scratch(onTestFinished);
+  const root = scratchFolder(onTestFinished);
   const fields = Object.fromEntries(
     Array.from({ length: 700 }, (_, i) => [`field${i}`, { type: 'string', description: 'yes '.repeat(250) }]),
   );
@@ -98,7 +106,7 @@ test('a confined operator gets Roles alone, and a very large CRD applies', async
     'name: confined\nnamespaces: [default]\ncontrollers: { Large: { dependents: { map: { kind: ConfigMap } } } }',
   );
   await generate({ root, print: () => undefined });
-  execFileSync(kubectl, ['--kubeconfig', cluster.kubeconfig, 'apply', '--server-side', '-k', 'generated/deploy'], {
+  await run([kubectl, '--kubeconfig', cluster.kubeconfig, 'apply', '--server-side', '-k', 'generated/deploy'], {
     cwd: root,
   });
   expect(await cluster.client.get(CustomResourceDefinition, { name: 'larges.test.example.com' })).toBeDefined();

@@ -2,14 +2,16 @@ import { appendFileSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConfigMap, Pod } from 'crdsmith/kinds';
 import { eventually, startCluster } from 'crdsmith/testing';
-import { expect, inject, test, type TestContext } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { linkPackages } from '../generator/setup/project.js';
-import { cli, Program, scratch } from './setup/bundle.js';
+import type { OnFinished } from '../setup/on-finished.js';
+import { cli, node, Program } from '../setup/program.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
 import { nothingHappens } from './setup/scene.js';
 
-function exampleCopy(onFinished: TestContext['onTestFinished']): string {
-  const cwd = scratch(onFinished);
+function exampleCopy(onFinished: OnFinished): string {
+  const cwd = scratchFolder(onFinished);
   for (const path of ['crds', 'operator.yaml', 'generated', 'samples', 'tsconfig.json'])
     cpSync(path, join(cwd, path), { recursive: true });
   linkPackages(cwd);
@@ -18,7 +20,7 @@ function exampleCopy(onFinished: TestContext['onTestFinished']): string {
 
 test('dev follows saved files, survives errors, answers explain, and stops on Ctrl-C', async ({ onTestFinished }) => {
   const cwd = exampleCopy(onTestFinished);
-  const dev = new Program([cli, 'dev'], onTestFinished, { cwd });
+  const dev = new Program([node, cli, 'dev'], onTestFinished, { cwd });
   const prints = (text: string) => eventually(() => expect(dev.stdout).toContain(text), 90_000);
   await prints('WebPage default/hello Reconciled in');
   const cluster = new TestCluster(/KUBECONFIG=(.*)/.exec(dev.stdout)![1]!, false);
@@ -48,39 +50,41 @@ test('dev follows saved files, survives errors, answers explain, and stops on Ct
   );
   await prints('Fill in generated/controllers/stream-job/dependents/notes.ts');
 
-  const explain = new Program([cli, 'explain', 'streamjob/word-count'], onTestFinished, { cwd });
-  expect([await explain.exited, explain.stdout]).toEqual([0, expect.stringContaining('notes: failed')]);
-  dev.child.stdin!.write('\n');
+  const explain = new Program([node, cli, 'explain', 'streamjob/word-count'], onTestFinished, { cwd });
+  expect(await explain.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('notes: failed') });
+  dev.child.stdin.write('\n');
   await prints('Paused');
   writeFileSync(file, source);
   await nothingHappens();
   expect((await cluster.client.get(ConfigMap, { name: 'hello-html' }))?.data).toEqual({ 'index.html': 'edited' });
-  dev.child.stdin!.write('\n');
+  dev.child.stdin.write('\n');
   await eventually(async () =>
     expect((await cluster.client.get(ConfigMap, { name: 'hello-html' }))?.data).toEqual({
       'index.html': '<h1>Hello</h1>',
     }),
   );
-  dev.child.kill('SIGINT');
-  expect(await dev.exited).toBe(0);
+  expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 });
 });
 
 test('dev --context installs the CRDs and samples on that cluster, and runs there', async ({ onTestFinished }) => {
   const cluster = await startCluster();
   onTestFinished(() => cluster.stop());
   const cwd = exampleCopy(onTestFinished);
-  const dev = new Program([cli, 'dev', '--kubeconfig', cluster.kubeconfig, '--context', 'crdsmith'], onTestFinished, {
-    cwd,
-  });
+  const dev = new Program(
+    [node, cli, 'dev', '--kubeconfig', cluster.kubeconfig, '--context', 'crdsmith'],
+    onTestFinished,
+    {
+      cwd,
+    },
+  );
   await eventually(
     async () => expect(await cluster.client.get(ConfigMap, { name: 'hello-html' }), dev.stdout).toBeDefined(),
     90_000,
   );
-  dev.child.kill('SIGINT');
-  expect(await dev.exited).toBe(0);
+  expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 });
 });
 
 test('dev never takes the current context', async ({ onTestFinished }) => {
-  const dev = new Program([cli, 'dev', '--kubeconfig', 'any'], onTestFinished);
-  expect([await dev.exited, dev.stderr]).toEqual([1, expect.stringContaining('never uses the current one')]);
+  const dev = new Program([node, cli, 'dev', '--kubeconfig', 'any'], onTestFinished);
+  expect(await dev.ended).toMatchObject({ code: 1, stderr: expect.stringContaining('never uses the current one') });
 });

@@ -1,9 +1,6 @@
 // These tests restart the API server, or install and remove CRDs, so they have a cluster to themselves.
-import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, request } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { Operator } from 'crdsmith';
 import { ConfigMap, CustomResourceDefinition, Namespace, ServiceAccount } from 'crdsmith/kinds';
@@ -12,13 +9,15 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { writeKubeconfig } from '../../testkit/cluster/kubeconfig-file.js';
 import { requestToken } from '../../testkit/cluster/service-account.js';
-import { clientFor } from './setup/bundle.js';
+import { forward, listen } from '../setup/loopback.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
 import { adminCertificate } from './setup/certificate.js';
 import { define, type Sketch } from './setup/define.js';
+import { clientFor } from './setup/kubeconfigs.js';
 import { Scene } from './setup/scene.js';
 import { crdOf, Ghost, Widget } from './setup/test-crds.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
+const folder = scratchFolder(afterAll);
 const certificate = adminCertificate();
 const echo: Sketch = { reconcile: ({ spec }) => ({ status: { value: spec.value } }) };
 let cluster: TestCluster;
@@ -32,7 +31,7 @@ beforeAll(async () => {
   writeFileSync(join(folder, 'ca.crt'), certificate.cert);
   cluster = await startCluster({ crds: crdOf(Widget), apiServerFlags: [`--client-ca-file=${folder}/ca.crt`] });
 });
-afterAll(() => cluster.stop().then(() => rmSync(folder, { recursive: true })));
+afterAll(() => cluster.stop());
 
 test('changes made while the watch was cut are delivered after the API server restarts', async () => {
   const t = await Scene.on(cluster);
@@ -63,28 +62,12 @@ test('a server that has gone back in time, as after a restore, is listed again',
 
   let upstream = { url: t.proxy.url, cluster };
   const gateway = createServer((incoming, response) => {
-    const headers = {
-      ...incoming.headers,
-      authorization: `Bearer ${loadKubeConfig(upstream.cluster).getCurrentUser()!.token}`,
-    };
-    const outgoing = request(
-      upstream.url + incoming.url,
-      { method: incoming.method, headers, agent: false },
-      (answer) => {
-        response.writeHead(answer.statusCode!, answer.headers).flushHeaders();
-        answer.on('error', () => response.destroy()).pipe(response);
-      },
-    );
-    response.on('close', () => outgoing.destroy());
-    incoming.pipe(outgoing.on('error', () => response.destroy()));
+    incoming.headers.authorization = `Bearer ${loadKubeConfig(upstream.cluster).getCurrentUser()!.token}`;
+    forward(incoming, response, upstream.url + incoming.url);
   });
-  await once(gateway.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void gateway.close());
+  const port = await listen(gateway, onTestFinished);
   const kubeconfig = join(folder, 'gateway');
-  writeKubeconfig(kubeconfig, {
-    cluster: { server: `http://127.0.0.1:${(gateway.address() as AddressInfo).port}` },
-    user: {},
-  });
+  writeKubeconfig(kubeconfig, { cluster: { server: `http://127.0.0.1:${port}` }, user: {} });
   const operator = new Operator(define('restoring', { Main: echo }), {
     kubeconfig,
     namespaces: [t.namespace],

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { ConfigMap, Lease } from 'crdsmith/kinds';
 import { eventually, type FaultProxy } from 'crdsmith/testing';
-import { describe, expect, type TestContext } from 'vitest';
+import { describe, expect } from 'vitest';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
-import { bundle, Program, sceneFlags } from './setup/bundle.js';
+import type { OnFinished } from '../setup/on-finished.js';
+import { bundle, node, Program } from '../setup/program.js';
+import { sceneFlags } from './setup/kubeconfigs.js';
 import { gate, test, versionChecks, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
@@ -21,15 +23,13 @@ interface Replica {
 }
 
 /** Starts two processes of the example, and returns the leader and then the standby. */
-async function replicas(
-  t: Scene,
-  onFinished: TestContext['onTestFinished'],
-  lease = '6s',
-  renew = '4s',
-): Promise<[Replica, Replica]> {
+async function replicas(t: Scene, onFinished: OnFinished, lease = '6s', renew = '4s'): Promise<[Replica, Replica]> {
   const start = async (says: string): Promise<Replica> => {
     const proxy = await t.cluster.startProxy();
-    const program = new Program([bundle, ...sceneFlags(t, onFinished, proxy), ...timings(lease, renew)], onFinished);
+    const program = new Program(
+      [node, bundle, ...sceneFlags(t, onFinished, proxy), ...timings(lease, renew)],
+      onFinished,
+    );
     await eventually(() => expect(program.stderr).toContain(says));
     return { program, proxy };
   };
@@ -77,8 +77,7 @@ describe.concurrent('leader election', () => {
       const lists = () =>
         standby.proxy.requests.filter((request) => request.path.includes('limit=') && !versionChecks(request)).length;
       const before = lists();
-      leader.program.child.kill(signal);
-      expect(await leader.program.exited).toBe(signal === 'SIGTERM' ? 0 : null);
+      expect(await leader.program.stop(signal)).toMatchObject({ code: signal === 'SIGTERM' ? 0 : null });
       await follows(t, 'second');
       expect(lists()).toBe(before);
       expect((await t.get(Lease, 'example-operator'))?.spec).toMatchObject({

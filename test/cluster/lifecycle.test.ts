@@ -2,10 +2,13 @@ import { copyFileSync, existsSync, readdirSync, readFileSync, readlinkSync } fro
 import { join } from 'node:path';
 import { ConfigMap, Lease } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
-import { describe, expect, type TestContext } from 'vitest';
+import { describe, expect } from 'vitest';
 import { WebPage } from '../../generated/controllers/web-page/model.gen.js';
-import { bundle, Program, sceneFlags, scratch } from './setup/bundle.js';
+import type { OnFinished } from '../setup/on-finished.js';
+import { bundle, node, Program } from '../setup/program.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
 import { define } from './setup/define.js';
+import { sceneFlags } from './setup/kubeconfigs.js';
 import { gate, nothingHappens, test, type Scene } from './setup/scene.js';
 import { Part } from './setup/test-crds.js';
 
@@ -106,8 +109,8 @@ describe.concurrent('start and stop', () => {
       await both;
       await operator.stop();
       console.log('stopped');`;
-    const program = new Program(['--input-type=module', '-e', script, kubeconfig!], onTestFinished);
-    expect([await program.exited, program.stdout]).toEqual([0, 'stopped\n']);
+    const program = new Program([node, '--input-type=module', '-e', script, kubeconfig!], onTestFinished);
+    expect(await program.ended).toMatchObject({ code: 0, stdout: 'stopped\n' });
   });
 });
 
@@ -121,11 +124,11 @@ describe.concurrent('an error that nobody catches', () => {
     ${handler}
     const controllers = [{ topology: { name: 'Main', kind: ConfigMap }, parts: { reconciler: Code } }];
     await run({ name: 'careless', controllers }, { leaderElection: true });`;
-  const start = async (t: Scene, onFinished: TestContext['onTestFinished'], script: string) => {
+  const start = async (t: Scene, onFinished: OnFinished, script: string) => {
     const [, KUBECONFIG] = sceneFlags(t, onFinished);
     await t.create(ConfigMap, 'c');
     const env = { KUBECONFIG, WATCH_NAMESPACE: t.namespace };
-    return new Program(['--input-type=module', '-e', script], onFinished, { env });
+    return new Program([node, '--input-type=module', '-e', script], onFinished, { env });
   };
 
   test.for([
@@ -136,7 +139,7 @@ describe.concurrent('an error that nobody catches', () => {
     'is logged, and ends the process with its Lease released: %s',
     async ([mistake, msg], { t, onTestFinished }) => {
       const careless = await start(t, onTestFinished, program(mistake));
-      expect(await careless.exited).toBe(1);
+      expect(await careless.ended).toMatchObject({ code: 1 });
       const lines = careless.stderr
         .trim()
         .split('\n')
@@ -152,17 +155,16 @@ describe.concurrent('an error that nobody catches', () => {
     const handler = `process.${on}('uncaughtException', () => console.log('handled'));`;
     const careless = await start(t, onTestFinished, program("void Promise.reject(new Error('oops'));", handler));
     await eventually(() => expect(careless.stdout).toContain('handled'));
-    careless.child.kill('SIGTERM');
-    expect(await careless.exited).toBe(0);
+    expect(await careless.stop('SIGTERM')).toMatchObject({ code: 0 });
   });
 });
 
 describe.concurrent('the bundle', () => {
   test('runs without node_modules, opens no port, logs JSON, and exits 0 on SIGTERM', async ({ t, onTestFinished }) => {
-    const cwd = scratch(onTestFinished);
+    const cwd = scratchFolder(onTestFinished);
     copyFileSync(bundle, join(cwd, 'operator.mjs'));
     await t.create(WebPage, 'p', { spec: { html: 'x' } });
-    const program = new Program(['operator.mjs', ...sceneFlags(t, onTestFinished)], onTestFinished, {
+    const program = new Program([node, 'operator.mjs', ...sceneFlags(t, onTestFinished)], onTestFinished, {
       cwd,
       env: { CRDSMITH_LOG_LEVEL: 'debug' },
     });
@@ -190,8 +192,7 @@ describe.concurrent('the bundle', () => {
       const open = await eventually(() => readdirSync(folder).map((fd) => readlinkSync(join(folder, fd))));
       expect(open.filter((target) => listening.includes(target))).toEqual([]);
     }
-    program.child.kill('SIGTERM');
-    expect(await program.exited).toBe(0);
+    expect(await program.stop('SIGTERM')).toMatchObject({ code: 0 });
   });
 
   test.for([
@@ -200,9 +201,9 @@ describe.concurrent('the bundle', () => {
     [['--resync', '5'], 'Write a duration such as'],
     [['--namespaces', 'A_B'], "is not a namespace's name"],
   ] as const)('says what is wrong with %j, and exits 1', async ([args, message], { onTestFinished }) => {
-    const program = new Program([bundle, ...args], onTestFinished, {
-      env: { KUBECONFIG: '', KUBERNETES_SERVICE_HOST: '', HOME: scratch(onTestFinished) },
+    const program = new Program([node, bundle, ...args], onTestFinished, {
+      env: { KUBECONFIG: '', KUBERNETES_SERVICE_HOST: '', HOME: scratchFolder(onTestFinished) },
     });
-    expect([await program.exited, program.stderr]).toEqual([1, expect.stringContaining(message)]);
+    expect(await program.ended).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
   });
 });

@@ -2,14 +2,15 @@ import { createServer, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { ConfigMap } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
-import { beforeAll, describe, expect, inject, type TestContext } from 'vitest';
+import { beforeAll, describe, expect, inject } from 'vitest';
 import { loadKubeConfig } from '../../runtime/client/kubeconfig.js';
 import { list } from '../../runtime/client/list-watch.js';
 import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
 import { jsonEqual } from '../../runtime/kube/json.js';
 import { TestCluster } from '../../testkit/cluster/test-cluster.js';
-import { clientFor } from './setup/bundle.js';
-import { listen } from './setup/loopback.js';
+import { listen } from '../setup/loopback.js';
+import type { OnFinished } from '../setup/on-finished.js';
+import { clientFor } from './setup/kubeconfigs.js';
 import { test, versionChecks, type Scene } from './setup/scene.js';
 import { Part } from './setup/test-crds.js';
 
@@ -27,7 +28,7 @@ beforeAll(async () => {
 });
 
 /** A client whose connections break in the middle of any answer that is longer than this many bytes. */
-async function clientWithin(bytes: number, t: Scene, onFinished: TestContext['onTestFinished']) {
+async function clientWithin(bytes: number, t: Scene, onFinished: OnFinished) {
   const gateway = createServer(({ url, headers }, response) => {
     request(t.proxy.url + url, { headers, agent: false }, (answer) => {
       void buffer(answer).then((body) =>

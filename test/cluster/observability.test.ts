@@ -2,7 +2,7 @@ import { ConfigMap, Event } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { freePort } from '../../testkit/cluster/free-ports.js';
-import { cli, Program } from './setup/bundle.js';
+import { cli, node, runToEnd } from '../setup/program.js';
 import { Outside } from './setup/outside.js';
 import { test } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
@@ -92,7 +92,7 @@ describe.concurrent('warnings', () => {
 });
 
 describe.concurrent('explain', () => {
-  test('shows the tree, triggers, writes, errors and next run, and no Secret value', async ({ t, onTestFinished }) => {
+  test('shows the tree, triggers, writes, errors and next run, and no Secret value', async ({ t }) => {
     const port = await freePort();
     await t.widget('w', { value: 'hunter2' });
     const operator = await t.start(
@@ -118,8 +118,8 @@ describe.concurrent('explain', () => {
     await t.edit({ count: 1 });
     await operator.settled();
     const explain = async (...args: string[]) => {
-      const program = new Program([cli, 'explain', ...args, '--port', String(port)], onTestFinished);
-      return { code: await program.exited, text: program.stdout + program.stderr };
+      const { code, stdout, stderr } = await runToEnd([node, cli, 'explain', ...args, '--port', String(port)]);
+      return { code, text: stdout + stderr };
     };
     const { code, text } = await explain('widget/w');
     expect(code).toBe(0);
@@ -141,7 +141,7 @@ describe.concurrent('explain', () => {
     expect(await explain('widget/none')).toEqual({ code: 1, text: 'widget/none was not found.\n' });
   });
 
-  test('shows external writes, and what a deletion waits for', async ({ t, onTestFinished }) => {
+  test('shows external writes, and what a deletion waits for', async ({ t }) => {
     const port = await freePort();
     await t.widget('w', { value: 'a' });
     const sketch = { dependents: { it: new Outside().dependent() }, onCleanup: () => ({ waiting: 'It has jobs' }) };
@@ -149,15 +149,14 @@ describe.concurrent('explain', () => {
     await operator.settled();
     await t.delete(Widget, 'w');
     await operator.settled();
-    const program = new Program([cli, 'explain', 'widget/w', '--port', String(port)], onTestFinished);
-    await program.exited;
-    expect(program.stdout).toMatch(/w, which is being deleted[^]*wrote {2}create external it[^]*waits {2}It has jobs/);
+    const { stdout } = await runToEnd([node, cli, 'explain', 'widget/w', '--port', String(port)]);
+    expect(stdout).toMatch(/w, which is being deleted[^]*wrote {2}create external it[^]*waits {2}It has jobs/);
     await eventually(async () =>
       expect(await t.cluster.client.list(Event, t)).toMatchObject([{ reason: 'Deleting', message: 'It has jobs' }]),
     );
   });
 
-  test('does not say that what is left to garbage collection is gone', async ({ t, onTestFinished }) => {
+  test('does not say that what is left to garbage collection is gone', async ({ t }) => {
     const port = await freePort();
     await t.widget('w', { value: 'a' });
     const it = new Outside().dependent({ delete: () => undefined });
@@ -168,9 +167,8 @@ describe.concurrent('explain', () => {
     await operator.settled();
     await t.delete(Widget, 'w');
     await eventually(async () => {
-      const program = new Program([cli, 'explain', 'widget/w', '--port', String(port)], onTestFinished);
-      await program.exited;
-      expect(program.stdout).toMatch(/it: waiting[^]*map: absent, or left to garbage collection/);
+      const { stdout } = await runToEnd([node, cli, 'explain', 'widget/w', '--port', String(port)]);
+      expect(stdout).toMatch(/it: waiting[^]*map: absent, or left to garbage collection/);
     });
   });
 });

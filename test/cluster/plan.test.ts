@@ -6,8 +6,9 @@ import { Site, WebPage } from '../../generated/controllers/site/model.gen.js';
 import { StreamCluster, StreamJob } from '../../generated/controllers/stream-job/model.gen.js';
 import { planText } from '../../runtime/inspect/plan-text.js';
 import { plan, type PrimaryPlan } from '../../runtime/inspect/plan.js';
-import { bundle, Program, sceneFlags } from './setup/bundle.js';
+import { bundle, node, runToEnd } from '../setup/program.js';
 import { define, type Sketch } from './setup/define.js';
+import { sceneFlags } from './setup/kubeconfigs.js';
 import { Outside } from './setup/outside.js';
 import { test, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
@@ -54,13 +55,10 @@ describe.concurrent('plan', () => {
   }) => {
     const run = async (...args: string[]) => {
       const before = await versions(t);
-      const program = new Program(
-        [bundle, 'plan', ...args, '--leader-elect', ...sceneFlags(t, onTestFinished)],
-        onTestFinished,
-      );
-      const code = await program.exited;
+      const flags = sceneFlags(t, onTestFinished);
+      const { code, stdout, stderr } = await runToEnd([node, bundle, 'plan', ...args, '--leader-elect', ...flags]);
       expect(await versions(t)).toEqual(before);
-      return { code, text: program.stdout + program.stderr };
+      return { code, text: stdout + stderr };
     };
     await t.cluster.apply('samples', t.namespace);
     expect(await run('webpage/hello')).toEqual({

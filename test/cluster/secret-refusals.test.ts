@@ -11,9 +11,10 @@ import {
   ValidatingWebhookConfiguration,
 } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
-import { describe, expect, type TestContext } from 'vitest';
+import { describe, expect } from 'vitest';
+import { listen } from '../setup/loopback.js';
+import type { OnFinished } from '../setup/on-finished.js';
 import { authority, serverCertificate } from './setup/certificate.js';
-import { listen } from './setup/loopback.js';
 import { test, type Scene } from './setup/scene.js';
 
 type Review = { request: { uid: string; object?: Secret | null; oldObject?: Secret | null } };
@@ -32,7 +33,7 @@ function refusal(write: () => Promise<unknown>): Promise<ApiError> {
 }
 
 /** Has every change to a Secret denied, with its old and new values quoted in every place and many forms. */
-async function installGossip(t: Scene, onFinished: TestContext['onTestFinished']): Promise<void> {
+async function installGossip(t: Scene, onFinished: OnFinished): Promise<void> {
   const issuer = authority('webhooks');
   const server = createServer(serverCertificate(issuer), (incoming, outgoing) => {
     void json(incoming).then((review) => {

@@ -1,10 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { cpSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { build as esbuild } from 'esbuild';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { bundleOptions } from '../../cli/bundle/bundle.js';
 import { build } from '../../cli/commands/build.js';
+import { node, run } from '../setup/program.js';
 import { project } from './setup/inputs.js';
 import type { TestProject } from './setup/project.js';
 
@@ -15,7 +15,7 @@ async function built({ root }: TestProject): Promise<string> {
   return printed.mock.calls.join('\n');
 }
 
-const run = (bundle: string): unknown => JSON.parse(execFileSync(process.execPath, [bundle], { encoding: 'utf8' }));
+const printedBy = async (file: string): Promise<unknown> => JSON.parse(await run([node, file]));
 
 test('dependencies find the files in their folders, in place and wherever dist/ is taken', async () => {
   const made = project({
@@ -63,14 +63,14 @@ test('dependencies find the files in their folders, in place and wherever dist/ 
   symlinkSync('../packages/linked', join(made.root, 'node_modules/linked'));
   const expected = ['a', 'index.js', 'b of 2', '2.0.0', 'own variable', 'b of 1', 'b of 1', 'b of 1', 'c'];
   await esbuild(bundleOptions(made.root, '.crdsmith/operator.mjs'));
-  expect(run(join(made.root, '.crdsmith/operator.mjs'))).toEqual(expected);
+  expect(await printedBy(join(made.root, '.crdsmith/operator.mjs'))).toEqual(expected);
 
   expect(await built(made)).toContain('must stay beside it, for the files of @cloud/rpc, linked, protos.');
   expect(made.list('dist').filter((path) => path.endsWith('.env'))).toEqual([]);
   const image = project();
   cpSync(join(made.root, 'dist'), join(image.root, 'app'), { recursive: true, verbatimSymlinks: true });
   rmSync(made.root, { recursive: true });
-  expect(run(join(image.root, 'app/operator.mjs'))).toEqual(expected);
+  expect(await printedBy(join(image.root, 'app/operator.mjs'))).toEqual(expected);
 });
 
 test('an operator whose dependencies read no files is one file', async () => {
@@ -81,10 +81,8 @@ test('an operator whose dependencies read no files is one file', async () => {
     'dist/operator.files/left-over': '',
   });
   expect(await built(made)).toMatch(/^Wrote dist\/operator.mjs [^\n]*$/);
-  expect([readdirSync(join(made.root, 'dist')), run(join(made.root, 'dist/operator.mjs'))]).toEqual([
-    ['operator.mjs'],
-    true,
-  ]);
+  expect(readdirSync(join(made.root, 'dist'))).toEqual(['operator.mjs']);
+  expect(await printedBy(join(made.root, 'dist/operator.mjs'))).toBe(true);
 });
 
 test("the build says what to do about a native add-on, and about __dirname in the author's code", async () => {

@@ -1,32 +1,39 @@
-import { spawnSync } from 'node:child_process';
-import { resolve } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { addCrd } from '../../cli/commands/add-crd.js';
 import { addRelation } from '../../cli/commands/add-relation.js';
 import { init } from '../../cli/commands/init.js';
+import { cli, node, runToEnd } from '../setup/program.js';
 import { crd, exampleCrds, object, project } from './setup/inputs.js';
 
 beforeEach(() => void vi.spyOn(console, 'log').mockImplementation(() => undefined));
 afterEach(() => void vi.restoreAllMocks());
 
-function crdsmith(cwd: string, ...args: string[]): [number | null, string] {
-  const { status, stdout, stderr } = spawnSync(process.execPath, [resolve('lib/cli/main.js'), ...args], {
+async function crdsmith(cwd: string, ...args: string[]): Promise<{ code: number | null; text: string }> {
+  const { code, stdout, stderr } = await runToEnd([node, cli, ...args], {
     cwd,
-    encoding: 'utf8',
-    env: { PATH: '' },
+    env: { PATH: '', CONTAINER_TOOL: undefined },
   });
-  return [status, stdout + stderr];
+  return { code, text: stdout + stderr };
 }
 
-test('the command has help, a version and exit codes, and names a missing tool', () => {
+test('the command has help, a version and exit codes, and names a missing tool', async () => {
   const { root } = project();
-  expect(crdsmith(root, '--version')).toEqual([0, expect.stringMatching(/^\d+\.\d+\.\d+/)]);
-  expect(crdsmith(root, '--help')).toEqual([0, expect.stringContaining('generate')]);
-  expect(crdsmith(root, 'generat')).toEqual([1, expect.stringContaining('Did you mean generate?')]);
-  expect(crdsmith(root, 'generate')).toEqual([1, expect.stringMatching(/^No CRD found[^\n]*\n$/)]);
-  expect(crdsmith(root, 'build')).toEqual([1, expect.stringContaining('Run `npm run generate` first')]);
-  expect(crdsmith(root, 'image', '--tag', 'a:1')).toEqual([1, expect.stringContaining('docker is not on PATH')]);
-  expect(crdsmith(root, 'deploy', '--image', 'a b')).toEqual([1, expect.stringContaining('is not an image name')]);
+  expect(await crdsmith(root, '--version')).toEqual({ code: 0, text: expect.stringMatching(/^\d+\.\d+\.\d+/) });
+  expect(await crdsmith(root, '--help')).toEqual({ code: 0, text: expect.stringContaining('generate') });
+  expect(await crdsmith(root, 'generat')).toEqual({ code: 1, text: expect.stringContaining('Did you mean generate?') });
+  expect(await crdsmith(root, 'generate')).toEqual({ code: 1, text: expect.stringMatching(/^No CRD found[^\n]*\n$/) });
+  expect(await crdsmith(root, 'build')).toEqual({
+    code: 1,
+    text: expect.stringContaining('Run `npm run generate` first'),
+  });
+  expect(await crdsmith(root, 'image', '--tag', 'a:1')).toEqual({
+    code: 1,
+    text: expect.stringContaining('docker is not on PATH'),
+  });
+  expect(await crdsmith(root, 'deploy', '--image', 'a b')).toEqual({
+    code: 1,
+    text: expect.stringContaining('is not an image name'),
+  });
 });
 
 test('init keeps what is there, writes a starter that compiles, and changes nothing the second time', async () => {
@@ -138,8 +145,8 @@ test('on first seeing a CRD, generate points out up to five likely references, w
     'add reference Thing secret --kind Secret --field spec.secretRef',
   ]);
   expect(made.list('generated').filter((path) => path.includes('mappers'))).toEqual([]);
-  expect(crdsmith(made.root, ...commands[4]!.split(' '))).toEqual([
-    0,
-    expect.not.stringContaining('look like references'),
-  ]);
+  expect(await crdsmith(made.root, ...commands[4]!.split(' '))).toEqual({
+    code: 0,
+    text: expect.not.stringContaining('look like references'),
+  });
 });

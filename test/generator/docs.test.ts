@@ -1,9 +1,9 @@
-import { execFile } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { addFlags } from '../../runtime/operator/flags.js';
+import { node, run } from '../setup/program.js';
 import { exampleCrds, project } from './setup/inputs.js';
 import { blocksOf } from './setup/pages.js';
 
@@ -31,15 +31,7 @@ test.for(withCode.filter((page) => !page.includes('tutorial')))(
     expect(await made.generate()).not.toMatch(/No longer used|no longer fit/);
     expect(made.compile()).toEqual([]);
     for (const path of paths.filter((each) => each.endsWith('.test.ts'))) {
-      const run = new Promise((done) =>
-        execFile(
-          process.execPath,
-          [resolve('node_modules/vitest/vitest.mjs'), 'run', path],
-          { cwd: made.root },
-          (error, stdout) => done(error && error.message + stdout),
-        ),
-      );
-      expect(await run).toBeNull();
+      await run([node, resolve('node_modules/vitest/vitest.mjs'), 'run', path], { cwd: made.root });
     }
   },
 );

@@ -1,5 +1,4 @@
 // The judge of what a YAML text means is the real kubectl, which needs no server for it.
-import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
@@ -10,22 +9,26 @@ import { parseConfig } from '../../generator/input/read-config.js';
 import { Templates } from '../../generator/text/templates.js';
 import { parseManifests } from '../../runtime/kube/yaml.js';
 import { findBinaries } from '../../testkit/cluster/binaries.js';
+import { run } from '../setup/program.js';
 import { crd, object, project } from './setup/inputs.js';
 
 let program: string;
 beforeAll(async () => void (program = (await findBinaries()).kubectl!));
 
-function kubectl(args: string[], input?: string): string {
-  return execFileSync(program, ['--kubeconfig=/dev/null', ...args], { input, encoding: 'utf8', maxBuffer: 2 ** 28 });
+function kubectl(args: string[], input = ''): Promise<string> {
+  return run([program, '--kubeconfig=/dev/null', ...args], { input });
 }
 
-function asKubectlReads(text: string): Record<string, unknown>[] {
-  const printed = kubectl(['patch', '--local', '--type=merge', '--patch={}', '--filename=-', '--output=json'], text);
+async function asKubectlReads(text: string): Promise<Record<string, unknown>[]> {
+  const printed = await kubectl(
+    ['patch', '--local', '--type=merge', '--patch={}', '--filename=-', '--output=json'],
+    text,
+  );
   return printed.split(/^(?=\{)/m).map((each) => JSON.parse(each));
 }
 
-const dataIn = (text: string): unknown =>
-  asKubectlReads(`apiVersion: example.com/v1\nkind: Thing\nmetadata: { name: a }\n${text}`)[0];
+const dataIn = async (text: string): Promise<unknown> =>
+  (await asKubectlReads(`apiVersion: example.com/v1\nkind: Thing\nmetadata: { name: a }\n${text}`))[0];
 
 const joined = (parts: string[], maxLength: number): fc.Arbitrary<string> =>
   fc.string({ unit: fc.constantFrom(...parts), minLength: 1, maxLength });
@@ -51,12 +54,12 @@ const texts = [
   ]),
 ];
 
-test('an unquoted scalar means to the generator what it means to kubectl', () => {
+test('an unquoted scalar means to the generator what it means to kubectl', async () => {
   const text = `data:\n${numerals.map((each) => `  - ${each}\n`).join('')}`;
   // JSON has no negative zero.
   const paired = (read: unknown): string[] =>
     (read as { data: unknown[] }).data.map((value, i) => `${numerals[i]} is ${JSON.stringify(value)}`);
-  const expected = paired(dataIn(text));
+  const expected = paired(await dataIn(text));
   expect(paired(parseManifests(text)[0])).toEqual(expected);
   expect(paired(parseConfig(text).toJS())).toEqual(expected);
 });
@@ -78,7 +81,7 @@ async function manifestsFor(strings: string[], depth: number) {
 
 test.for([0, 30])('each value and key of a CRD is the same in the manifests, %i objects deep', async (depth) => {
   const { given, text } = await manifestsFor(texts, depth);
-  expect(asKubectlReads(text)).toEqual([given]);
+  expect(await asKubectlReads(text)).toEqual([given]);
   expect(load(text)).toEqual(given);
 });
 
@@ -88,7 +91,7 @@ test('each value and key of a CRD is the same after kustomize', async () => {
     texts.filter((text) => !/[\u007f\u0085]|k{1000}/.test(text)),
     0,
   );
-  expect(asKubectlReads(kubectl(['kustomize', folder]))).toContainEqual(given);
+  expect(await asKubectlReads(await kubectl(['kustomize', folder]))).toContainEqual(given);
 });
 
 test.for([
@@ -105,13 +108,13 @@ test.for([
     });
     writeStarter(made.root, { kind, group: 'example.com', plural: 'no' });
     await made.generate();
-    expect(dataIn(made.read('operator.yaml'))).toMatchObject({
+    expect(await dataIn(made.read('operator.yaml'))).toMatchObject({
       name,
       installNamespace: namespace,
       controllers: { [kind]: {} },
     });
-    expect(asKubectlReads(made.read('samples/no.yaml'))).toMatchObject([{ kind }]);
-    const objects = asKubectlReads(kubectl(['kustomize', join(made.root, '.crdsmith/deploy')]));
+    expect(await asKubectlReads(made.read('samples/no.yaml'))).toMatchObject([{ kind }]);
+    const objects = await asKubectlReads(await kubectl(['kustomize', join(made.root, '.crdsmith/deploy')]));
     const labels = { 'app.kubernetes.io/name': name };
     expect(Object.fromEntries(objects.map((each) => [each.kind, each]))).toMatchObject({
       Namespace: { metadata: { name: namespace } },
@@ -126,10 +129,10 @@ test.for([
   },
 );
 
-test("an edit of operator.yaml writes strings as strings, and keeps the author's spelling", () => {
+test("an edit of operator.yaml writes strings as strings, and keeps the author's spelling", async () => {
   const entry = Object.fromEntries(numerals.slice(0, 500).map((text) => [text, text]));
   const edited = withEntry('mine: [yes, 0644, ~, 1_0, "1"]\nempty:\n', ['data'], entry);
   expect(edited).toMatch(/^mine: \[yes, 0644, ~, 1_0, "1"\]\nempty:\n/);
-  expect(dataIn(edited)).toMatchObject({ data: entry });
+  expect(await dataIn(edited)).toMatchObject({ data: entry });
   expect(parseConfig(edited).toJS().data).toEqual(entry);
 });

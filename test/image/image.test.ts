@@ -1,26 +1,25 @@
 // Builds images and runs them.
 import { randomBytes } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { ConfigMap, CustomResourceDefinition, Deployment } from 'crdsmith/kinds';
 import { eventually, startCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { definition } from '../../generated/controllers.gen.js';
-import { followTutorial, pack, sh, shipping } from '../package/setup/tutorial.js';
-import { confined, makeBase, podman, run, runInCluster, startRegistry } from './setup/containers.js';
+import { followTutorial, pack, shipping } from '../package/setup/tutorial.js';
+import { sh } from '../setup/program.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
+import { confined, makeBase, podman, runInCluster, startRegistry, tool } from './setup/containers.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
+const folder = scratchFolder(afterAll);
 const id = randomBytes(4).toString('hex');
 const [base, image] = [`localhost/base-${id}`, `localhost/operator-${id}`];
 
-const buildImage = (...args: string[]) => run('npm', 'run', '-s', 'image', '--', '--no-type-check', ...args);
+const buildImage = (...args: string[]) => tool('npm', 'run', '-s', 'image', '--', '--no-type-check', ...args);
 const inspect = async (name: string) => JSON.parse(await podman('image', 'inspect', name))[0];
 
 beforeAll(() => makeBase(base, join(folder, 'root')));
 afterAll(async () => {
-  await run('buildah', 'rmi', '--force', image, base).catch(() => undefined);
-  rmSync(folder, { recursive: true });
+  await tool('buildah', 'rmi', '--force', image, base).catch(() => undefined);
 });
 
 test('the image is small, runs in-cluster under the generated RBAC until the samples converge, and exits 0 on SIGTERM', async ({
@@ -36,7 +35,7 @@ test('the image is small, runs in-cluster under the generated RBAC until the sam
 
   const cluster = await startCluster();
   onTestFinished(() => cluster.stop());
-  await run(
+  await tool(
     cluster.controlPlane!.binaries.kubectl!,
     '--kubeconfig',
     cluster.kubeconfig,
@@ -78,10 +77,13 @@ test('the tutorial ends in a pushed image that works as its Deployment runs it',
   await followTutorial(cwd, await pack(folder));
   const [registry, cluster] = [await startRegistry(), await startCluster()];
   onTestFinished(() => cluster.stop());
-  await sh(cwd, shipping.replaceAll('registry.example.com', registry).replace('--push', `--push --base ${base}`), {
-    CONTAINER_TOOL: 'podman',
-    KUBECONFIG: cluster.kubeconfig,
-    PATH: dirname(cluster.controlPlane!.binaries.kubectl!) + delimiter + process.env.PATH,
+  await sh(shipping.replaceAll('registry.example.com', registry).replace('--push', `--push --base ${base}`), {
+    cwd,
+    env: {
+      CONTAINER_TOOL: 'podman',
+      KUBECONFIG: cluster.kubeconfig,
+      PATH: dirname(cluster.controlPlane!.binaries.kubectl!) + delimiter + process.env.PATH,
+    },
   });
 
   const { metadata, spec } = (await cluster.client.list(Deployment))[0]!;
@@ -102,8 +104,8 @@ test('the tutorial ends in a pushed image that works as its Deployment runs it',
 
 test('crane and podman push to a registry, crane reproducibly, and several platforms make an index', async () => {
   const registry = await startRegistry();
-  await run('buildah', 'push', '--disable-compression', base, `${registry}/base:amd64`);
-  await run(
+  await tool('buildah', 'push', '--disable-compression', base, `${registry}/base:amd64`);
+  await tool(
     'crane',
     'mutate',
     `${registry}/base:amd64`,
@@ -112,7 +114,7 @@ test('crane and podman push to a registry, crane reproducibly, and several platf
     '--tag',
     `${registry}/base:arm64`,
   );
-  await run(
+  await tool(
     'crane',
     'index',
     'append',
@@ -144,10 +146,10 @@ test('crane and podman push to a registry, crane reproducibly, and several platf
     'Usage: example-operator',
   );
   await push('podman', 'podman');
-  expect(JSON.parse(await run('crane', 'config', `${registry}/operator:podman`)).config.User).toBe('65532:65532');
+  expect(JSON.parse(await tool('crane', 'config', `${registry}/operator:podman`)).config.User).toBe('65532:65532');
   const both = ['--platform', 'linux/amd64,linux/arm64'];
   await push('crane', 'both', ...both);
-  expect(architectures(await run('crane', 'manifest', `${registry}/operator:both`))).toEqual(['amd64', 'arm64']);
+  expect(architectures(await tool('crane', 'manifest', `${registry}/operator:both`))).toEqual(['amd64', 'arm64']);
   await buildImage('--tool', 'buildah', '--base', `${registry}/base:all`, '--tag', `${registry}/operator:buildah-both`);
   // This buildah pushes a manifest list only over TLS, so its list is read from local storage.
   await buildImage(
@@ -159,7 +161,7 @@ test('crane and podman push to a registry, crane reproducibly, and several platf
     `${registry}/operator:buildah-both`,
     ...both,
   );
-  expect(architectures(await run('buildah', 'manifest', 'inspect', `${registry}/operator:buildah-both`))).toEqual([
+  expect(architectures(await tool('buildah', 'manifest', 'inspect', `${registry}/operator:buildah-both`))).toEqual([
     'amd64',
     'arm64',
   ]);

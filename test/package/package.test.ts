@@ -1,14 +1,15 @@
 // Installs the package as a user would, outside the checkout.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { eventually, startCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Program } from '../cluster/setup/bundle.js';
 import { blocksOf } from '../generator/setup/pages.js';
-import { followTutorial, pack, sh } from './setup/tutorial.js';
+import type { OnFinished } from '../setup/on-finished.js';
+import { node, Program, run, sh } from '../setup/program.js';
+import { scratchFolder } from '../setup/scratch-folder.js';
+import { followTutorial, pack } from './setup/tutorial.js';
 
-const base = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
+const base = scratchFolder(afterAll);
 let tarball: string;
 
 async function reconciles(
@@ -17,12 +18,12 @@ async function reconciles(
   plural: string,
   name: string,
   status: object,
-  onFinished: ConstructorParameters<typeof Program>[1],
+  onFinished: OnFinished,
 ): Promise<string> {
   const cluster = await startCluster({ crds: join(cwd, 'crds') });
   onFinished(() => cluster.stop());
   await cluster.apply(join(cwd, 'samples'));
-  new Program(['dist/operator.mjs'], onFinished, { cwd, env: { KUBECONFIG: cluster.kubeconfig } });
+  new Program([node, 'dist/operator.mjs'], onFinished, { cwd, env: { KUBECONFIG: cluster.kubeconfig } });
   const descriptor = { apiVersion: 'example.com/v1', kind, plural, namespaced: true };
   await eventually(async () =>
     expect(await cluster.client.get(descriptor, { name })).toMatchObject({
@@ -35,11 +36,10 @@ async function reconciles(
 beforeAll(async () => {
   tarball = await pack(base);
 });
-afterAll(() => rmSync(base, { recursive: true, force: true }));
 
 test('the package holds none of the example', async () => {
   const folders = new Set(
-    (await sh(base, `tar -tzf '${tarball}'`))
+    (await run(['tar', '-tzf', tarball]))
       .trim()
       .split('\n')
       .map((path) =>
@@ -78,25 +78,27 @@ test('the tutorial works from the tarball, and compiles under the newest TypeScr
   const config = join(cwd, 'operator.yaml');
   writeFileSync(config, readFileSync(config, 'utf8').replace('card: {', 'card: { onDelete: retain,'));
   const { primaries } = JSON.parse(
-    await sh(cwd, `npm run -s plan -- --json --kubeconfig '${kubeconfig}' || test $? = 2`),
+    await sh(`npm run -s plan -- --json --kubeconfig '${kubeconfig}' || test $? = 2`, { cwd }),
   );
   expect(primaries).toMatchObject([{ kind: 'Greeting', object: 'default/world' }]);
   expect(primaries[0].changes).toContainEqual(expect.objectContaining({ action: 'update', dependent: 'card' }));
-  await sh(join(base, 'newest'), 'npm install --prefix . typescript@latest');
-  await sh(cwd, `'${base}/newest/node_modules/.bin/tsc' -p .`);
-  await sh('.', `'${base}/newest/node_modules/.bin/tsc' -p test/package/tsconfig.example.json`);
+  const newest = scratchFolder(onTestFinished);
+  await sh('npm install --prefix . typescript@latest', { cwd: newest });
+  const tsc = join(newest, 'node_modules/.bin/tsc');
+  await run([tsc, '-p', cwd]);
+  await run([tsc, '-p', 'test/package/tsconfig.example.json']);
 });
 
 test('an empty folder becomes a working operator from a git URL, as the README says', async ({ onTestFinished }) => {
   const cwd = join(base, 'from-git');
+  mkdirSync(cwd);
   const install = blocksOf('README.md').find(({ text }) => text.includes('git+file:'))!.text;
   // This is npm 12's default, which npm 11 can be given too. A project's own .npmrc overrides it.
   const globalconfig = join(base, 'npmrc');
-  writeFileSync(globalconfig, `${await sh(base, 'cat "$(npm config get globalconfig)" || true')}\nallow-git=none\n`);
+  writeFileSync(globalconfig, `${await sh('cat "$(npm config get globalconfig)" || true', { cwd })}\nallow-git=none\n`);
   await sh(
-    cwd,
     `npm init -y; ${install.replace('/path/to/crdsmith', `'${resolve('.')}'`)} npx crdsmith init; npm install; npm run generate -- --check; npm run build; npm test`,
-    { npm_config_globalconfig: globalconfig },
+    { cwd, env: { npm_config_globalconfig: globalconfig } },
   );
   expect(JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8')).dependencies.crdsmith).toMatch(/^git\+file:/);
   await reconciles(cwd, 'Widget', 'widgets', 'sample', { observedGeneration: 1 }, onTestFinished);
@@ -106,11 +108,11 @@ test('a clone works with its example replaced as the README says', async ({ onTe
   const cwd = join(base, 'clone');
   const removal = /`(rm -r [^`]+)`/.exec(readFileSync('README.md', 'utf8'))![1];
   await sh(
-    base,
     `git clone -q '${resolve('.')}' clone; cd clone; ln -s '${resolve('node_modules')}' node_modules; ${removal}`,
+    { cwd: base },
   );
   for (const { path, text } of blocksOf('docs/tutorial.md'))
     if (path?.endsWith('.yaml')) writeFileSync(join(cwd, path), text);
-  await sh(cwd, 'npm run generate; npm run build');
+  await sh('npm run generate; npm run build', { cwd });
   await reconciles(cwd, 'Greeting', 'greetings', 'world', {}, onTestFinished);
 });

@@ -1,13 +1,12 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { ConfigMap, MutatingWebhookConfiguration } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
-import type { TestContext } from 'vitest';
 import { loadKubeConfig } from '../../../runtime/client/kubeconfig.js';
 import { jsonPatch } from '../../../runtime/dependents/kubernetes/update/surplus.js';
+import { listen } from '../../setup/loopback.js';
+import type { OnFinished } from '../../setup/on-finished.js';
 import type { Scene } from './scene.js';
 
 /** JSON that a test may reach into at will. */
@@ -17,7 +16,7 @@ export type Loose = any;
 /** Serves a mutating webhook on loopback for some namespaces. `mutate` changes the object that it is given. */
 export async function mutatingWebhook(
   t: Scene,
-  onFinished: TestContext['onTestFinished'],
+  onFinished: OnFinished,
   mutate: (object: Loose, operation: 'CREATE' | 'UPDATE') => void,
   namespaces: string[] = [t.namespace],
 ): Promise<void> {
@@ -37,8 +36,9 @@ export async function mutatingWebhook(
       response.setHeader('content-type', 'application/json').end(JSON.stringify({ ...review, response: answer }));
     },
   );
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listen(server, onFinished);
   const { admin } = t.cluster;
+  // The configuration outlives the server: it selects only namespaces that end with the test.
   await admin.create(MutatingWebhookConfiguration, {
     metadata: { name: t.namespace },
     webhooks: [
@@ -48,7 +48,7 @@ export async function mutatingWebhook(
         sideEffects: 'None',
         timeoutSeconds: 30,
         clientConfig: {
-          url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+          url: `https://127.0.0.1:${port}`,
           caBundle: cert.toString('base64'),
         },
         namespaceSelector: {
@@ -66,8 +66,6 @@ export async function mutatingWebhook(
       },
     ],
   });
-  // The configuration stays: it selects only namespaces that end with the test.
-  onFinished(() => void server.close().closeAllConnections());
   await eventually(async () => {
     await admin.with({ dryRun: true }).create(ConfigMap, { metadata: t.key('probe') });
     if (!called) throw new Error('The webhook is not called yet');

@@ -4,9 +4,7 @@ import { TestProject, type Files } from './project.js';
 
 /** A project that is removed when the test ends. */
 export function project(files: Files = {}): TestProject {
-  const made = new TestProject(files);
-  onTestFinished(() => made.remove());
-  return made;
+  return new TestProject(files, onTestFinished);
 }
 
 /** The example's CRDs, by their paths in a project. */

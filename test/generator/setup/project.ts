@@ -1,17 +1,9 @@
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import ts from 'typescript';
 import { generate } from '../../../cli/commands/generate.js';
+import type { OnFinished } from '../../setup/on-finished.js';
+import { scratchFolder } from '../../setup/scratch-folder.js';
 
 /** Files by path. An object is written as JSON. */
 export type Files = Record<string, string | Buffer | object>;
@@ -28,11 +20,12 @@ export function linkPackages(root: string): void {
 /** Declarations are parsed once for all the programs in a process. */
 const parsed = new Map<string, ts.SourceFile | undefined>();
 
-/** A project in a folder of its own. */
+/** A project in a folder of its own, which is removed when its owner ends. */
 export class TestProject {
-  readonly root = mkdtempSync(join(tmpdir(), 'crdsmith-test-'));
+  readonly root: string;
 
-  constructor(files: Files = {}) {
+  constructor(files: Files, onFinished: OnFinished) {
+    this.root = scratchFolder(onFinished);
     linkPackages(this.root);
     this.write(files);
   }
@@ -103,9 +96,5 @@ export class TestProject {
         : '';
       return `${place}: ${ts.flattenDiagnosticMessageText(messageText, '\n').slice(0, 600)}`;
     });
-  }
-
-  remove(): void {
-    rmSync(this.root, { recursive: true, force: true });
   }
 }
