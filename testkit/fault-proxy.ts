@@ -5,29 +5,43 @@ import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 
-/** A request that the proxy has received. */
+/** A request that the proxy has received. Filters pick requests by these fields. */
 export interface ProxiedRequest {
+  /** The HTTP method, in capitals. An apply is a `PATCH`, and a list or a watch is a `GET`. */
   readonly method: string;
-  /** With its query string. */
+  /** The path with its query string, such as `/api/v1/namespaces/shop/configmaps?limit=500`. */
   readonly path: string;
+  /** What was sent, as text. It is empty for a read. */
   readonly body: string;
+  /** Whether it opens a watch: a response that stays open, on which the server sends each change as an event. */
   readonly watch: boolean;
   /** Whether it can change an object. Events, Leases, access reviews and dry runs do not count. */
   readonly write: boolean;
-  /** When it arrived, by `performance.now()`. */
+  /** When it arrived, in milliseconds by `performance.now()`. */
   readonly at: number;
 }
 
-/** Picks the requests that a fault applies to. */
+/**
+ * Picks the requests that a fault applies to. For a fault on a watch's events, it is asked again at each event.
+ *
+ * @example
+ * ```ts
+ * const statusWrites: RequestFilter = ({ write, path }) => write && path.includes('/status');
+ * ```
+ */
 export type RequestFilter = (request: ProxiedRequest) => boolean;
 
-/** Ends a fault. */
+/** Ends a fault for all that comes later. Calling it twice does no harm. */
 export type Heal = () => void;
 
-/** One request that is kept waiting. */
+/** A gate in the proxy, which keeps a request, a response or the events of a watch waiting until the test releases it. */
 export interface Hold {
-  /** Resolves when a request has been caught. */
+  /**
+   * Resolves to the request as soon as something waits at the gate. Await it before you make the change that is to race
+   * with that request. It never resolves if nothing matches the filter.
+   */
   readonly reached: Promise<ProxiedRequest>;
+  /** Lets through whatever waits, and removes the gate. It may be called before anything has arrived, and twice. */
   release(): void;
 }
 
@@ -45,9 +59,33 @@ const all: RequestFilter = () => true;
 const bookkeeping =
   /^\/api\/v1\/namespaces\/[^/]+\/events|^\/apis\/(coordination|authorization)\.k8s\.io\/|[?&]dryRun=/;
 
-/** Stands between a client and a test API server, on loopback, and misbehaves on request. */
+/**
+ * Stands between an operator and a test API server, records each request, and misbehaves when a test asks it to.
+ * Get one from `cluster.startProxy()`, and give it to the operator as its `proxy`. The test's own `cluster.client` does
+ * not go through it, so a test can change the cluster behind the operator's back.
+ *
+ * | To have | Call |
+ * | --- | --- |
+ * | A change land in the middle of a reconcile | `hold` |
+ * | A cache that is behind the server | `holdEvents` |
+ * | An error from the server | `refuse` |
+ * | A slow server | `delay` |
+ * | A connection that breaks | `cut` |
+ * | A connection that goes silent | `blackHole` |
+ *
+ * @example
+ * ```ts
+ * const proxy = await cluster.startProxy();
+ * const operator = await cluster.startOperator(definition, { namespace, proxy });
+ * await operator.settled();
+ * proxy.requests.length = 0;
+ * operator.resync();
+ * await operator.settled();
+ * expect(proxy.writes).toEqual([]);
+ * ```
+ */
 export class FaultProxy {
-  /** Every request so far. Empty it to start a new count. */
+  /** Every request so far, oldest first, also those that were refused or held. Set its `length` to 0 to count afresh. */
   readonly requests: ProxiedRequest[] = [];
   readonly #server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
     this.#forward(incoming, response).catch(() => response.destroy());
@@ -63,22 +101,29 @@ export class FaultProxy {
     this.#agent = new Agent({ keepAlive: true, ca });
   }
 
-  /** The proxy's address. It speaks plain HTTP. */
+  /** The proxy's address on loopback, for a kubeconfig's `server`. It speaks plain HTTP, and adds no credentials. */
   get url(): string {
     return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
   }
 
-  /** The requests so far that can change an object. */
+  /** Those of `requests` that can change an object. An operator that has converged adds none. */
   get writes(): ProxiedRequest[] {
     return this.requests.filter(({ write }) => write);
   }
 
-  /** The watches that are open now. */
+  /** The watches that are open now. An operator opens its watches just after its lists, so wait for them with `eventually`. */
   get watches(): ProxiedRequest[] {
     return [...this.#open].map(({ request }) => request).filter(({ watch }) => watch);
   }
 
-  /** Holds back each matching response, and each event of a matching watch, for this many milliseconds. */
+  /**
+   * Makes the server seem slow: each matching response, and each event of a matching watch, comes `ms` milliseconds late.
+   * The server still gets each request at once, and events keep their order. To set up a race use `hold` or
+   * `holdEvents`, which do not depend on how fast the machine is.
+   *
+   * @param filter - The default is every request.
+   * @returns A function that ends the fault. What is already delayed stays so.
+   */
   delay(ms: number, filter: RequestFilter = all): Heal {
     return this.#add((stage, { request }) => {
       if (stage === (request.watch ? 'event' : 'response') && filter(request))
@@ -86,22 +131,64 @@ export class FaultProxy {
     });
   }
 
-  /** Keeps the next matching request from the server, or its response from the client, until it is released. */
+  /**
+   * Keeps the next matching request waiting until it is released. Later ones pass.
+   *
+   * @example An edit lands after the operator has read the primary, and before it writes the status.
+   * ```ts
+   * const statusWrite = proxy.hold(({ write, path }) => write && path.includes('/status'));
+   * await cluster.client.create(WebPage, page);
+   * await statusWrite.reached;
+   * await cluster.client.patch(WebPage, page.metadata, { spec: { html: 'new' } });
+   * statusWrite.release();
+   * ```
+   * @param at - With `'request'`, the default, the server has not seen the request yet. With `'response'` the server has
+   *   carried it out, and the operator does not know that yet.
+   */
   hold(filter: RequestFilter, at: 'request' | 'response' = 'request'): Hold {
-    let caught!: (request: ProxiedRequest) => void;
-    let open!: () => void;
-    const reached = new Promise<ProxiedRequest>((resolve) => (caught = resolve));
-    const released = new Promise<void>((resolve) => (open = resolve));
-    const heal = this.#add((stage, { request }) => {
-      if (stage !== at || !filter(request)) return;
-      heal();
-      caught(request);
-      return released;
-    });
-    return { reached, release: () => (heal(), open()) };
+    return this.#gate(at, filter, { catchesOne: true });
   }
 
-  /** Answers matching requests itself, with a status such as 429 or 500. */
+  /**
+   * Keeps all events of the matching watches waiting until they are released, so that the operator's caches stay behind
+   * the server for exactly as long as the test needs. It applies to watches that are open and to later ones. No event is
+   * lost, and their order is kept.
+   *
+   * Release it before you await `operator.settled()`, which waits for the caches to catch up.
+   *
+   * @example A reconcile runs on a cache that has not heard of an edit.
+   * ```ts
+   * const events = proxy.holdEvents(({ path }) => path.includes('/webpages'));
+   * await cluster.client.patch(WebPage, page.metadata, { spec: { html: 'new' } });
+   * const before = operator.reconciles;
+   * operator.resync();
+   * await eventually(() => expect(operator.reconciles).toBeGreaterThan(before));
+   * events.release();
+   * await operator.settled();
+   * ```
+   * @param filter - Picks among the watches. The default is all of them.
+   */
+  holdEvents(filter: RequestFilter = all): Hold {
+    return this.#gate('event', filter, { catchesOne: false });
+  }
+
+  /**
+   * Answers matching requests with an error, and does not pass them on. Watches that are already open go on: `cut` them
+   * to have them refused too.
+   *
+   * @example
+   * ```ts
+   * const heal = proxy.refuse(500, ({ write }) => write);
+   * await cluster.client.create(WebPage, page);
+   * await eventually(() => expect(operator.failures).not.toEqual([]));
+   * heal();
+   * await operator.settled();
+   * ```
+   * @param code - The HTTP status, such as 403, 429 or 500.
+   * @param filter - The default is every request.
+   * @param retryAfterSeconds - Sent as the `Retry-After` header, as a busy server sends it with a 429.
+   * @returns A function that ends the fault.
+   */
   refuse(code: number, filter: RequestFilter = all, retryAfterSeconds?: number): Heal {
     return this.#add((stage, { request, response }) => {
       if (stage !== 'request' || response.headersSent || !filter(request)) return;
@@ -113,7 +200,13 @@ export class FaultProxy {
     });
   }
 
-  /** Keeps matching connections, open and new, alive while forwarding nothing. Those that it caught stay dead. */
+  /**
+   * Has matching connections, open and new, stay open while nothing more passes, as a load balancer that has lost its
+   * backend does. The operator gets no error, and can tell only by its own deadlines.
+   *
+   * @param filter - The default is every request.
+   * @returns A function that lets new connections work again. Those that were caught stay dead.
+   */
   blackHole(filter: RequestFilter = all): Heal {
     for (const exchange of this.#open) exchange.swallowed ||= filter(exchange.request);
     return this.#add(
@@ -121,7 +214,12 @@ export class FaultProxy {
     );
   }
 
-  /** Breaks the matching connections that are open now. */
+  /**
+   * Breaks the matching connections that are open now, as a restart of the server does. New ones work. Cutting a write
+   * whose response is held shows what the operator does when a write has landed and it never learns so.
+   *
+   * @param filter - The default is every open request.
+   */
   cut(filter: RequestFilter = all): void {
     for (const { request, response } of this.#open) if (filter(request)) response.destroy();
   }
@@ -132,6 +230,7 @@ export class FaultProxy {
     return this;
   }
 
+  /** Breaks all connections and stops listening. `cluster.stop()` does this for each of its proxies. */
   async close(): Promise<void> {
     if (!this.#server.listening) return;
     const closed = once(this.#server.close(), 'close');
@@ -143,6 +242,26 @@ export class FaultProxy {
   #add(fault: Fault): Heal {
     this.#faults.add(fault);
     return () => void this.#faults.delete(fault);
+  }
+
+  #gate(at: Stage, filter: RequestFilter, { catchesOne }: { catchesOne: boolean }): Hold {
+    let caught!: (request: ProxiedRequest) => void;
+    let open!: () => void;
+    const reached = new Promise<ProxiedRequest>((resolve) => (caught = resolve));
+    const released = new Promise<void>((resolve) => (open = resolve));
+    const remove = this.#add((stage, { request }) => {
+      if (stage !== at || !filter(request)) return;
+      if (catchesOne) remove();
+      caught(request);
+      return released;
+    });
+    return {
+      reached,
+      release() {
+        remove();
+        open();
+      },
+    };
   }
 
   async #pass(stage: Stage, exchange: Exchange): Promise<void> {

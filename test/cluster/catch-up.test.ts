@@ -92,6 +92,7 @@ describe.concurrent('a new leader', () => {
     proxy.blackHole(({ watch }) => watch)();
     await t.edit({ value: 'new' });
     proxy.refuse(200, ({ watch }) => watch);
+    // An informer takes one second of silence for having caught up, so this answer has to take longer than that.
     proxy.delay(1100, versionChecks);
     await leader.stop();
     await eventually(() => expect(seen).not.toEqual([]));

@@ -3,7 +3,7 @@ import { annotationsChanged, generationChanged, TerminalError } from 'crdsmith';
 import { ConfigMap } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import { gate, nothingHappens, test } from './setup/scene.js';
+import { gate, nothingHappens, reconcileAfter, test } from './setup/scene.js';
 import { Flat, Widget } from './setup/test-crds.js';
 
 const statusWrite = ({ path, write }: { path: string; write: boolean }) => write && path.includes('/status');
@@ -63,12 +63,15 @@ describe.concurrent('retries', () => {
 
   test('a status write that landed without an answer is seen by the retry', async ({ t }) => {
     let allocations = 0;
-    const operator = await t.start({ reconcile: ({ status }) => ({ status: { id: status?.id ?? ++allocations } }) });
     const hold = t.proxy.hold(statusWrite, 'response');
-    t.proxy.delay(1500, ({ watch }) => watch);
+    const events = t.proxy.holdEvents();
     await t.widget();
+    const operator = await t.start({ reconcile: ({ status }) => ({ status: { id: status?.id ?? ++allocations } }) });
     await hold.reached;
     t.proxy.cut(statusWrite);
+    // The first reconcile fails, and the retry runs before the watch has told of the write.
+    await eventually(() => expect(operator.reconciles).toBeGreaterThan(1));
+    events.release();
     await operator.settled();
     expect(allocations).toBe(1);
   });
@@ -78,7 +81,7 @@ describe.concurrent('races with the primary', () => {
   test('an id kept in status is allocated once, although watches are slow and it requeues at once', async ({ t }) => {
     let allocations = 0;
     let runs = 0;
-    t.proxy.delay(2000, ({ watch }) => watch);
+    const events = t.proxy.holdEvents();
     await t.widget();
     const operator = await t.start({
       reconcile: ({ status }) => ({
@@ -87,6 +90,7 @@ describe.concurrent('races with the primary', () => {
       }),
     });
     await eventually(() => expect(runs).toBe(5));
+    events.release();
     await operator.settled();
     expect(allocations).toBe(1);
   });
@@ -97,7 +101,7 @@ describe.concurrent('races with the primary', () => {
       const seen: unknown[] = [];
       await t.widget('w', { value: 'old' });
       await t.cluster.client.patchStatus(Widget, t.key('w'), { note: 'same' });
-      t.proxy.delay(1000, ({ watch }) => watch);
+      const events = t.proxy.holdEvents();
       const hold = t.proxy.hold(statusWrite);
       const operator = await t.start({
         async reconcile({ metadata, spec }, { client }) {
@@ -107,7 +111,8 @@ describe.concurrent('races with the primary', () => {
       });
       await hold.reached;
       await t.edit({ value: 'new' });
-      hold.release();
+      await reconcileAfter(operator, hold.release);
+      events.release();
       await operator.settled();
       expect(seen).toEqual(['old', 'new']);
       expect((await t.status())?.observedGeneration).toBe(2);
@@ -126,9 +131,9 @@ describe.concurrent('races with the primary', () => {
     expect(cleanups).toBe(1);
   });
 
-  test.for([0, 1500])(
-    'a recreated primary gets neither the retries nor the status of the old one (watch delay %i)',
-    async (lag, { t }) => {
+  test.for([false, true])(
+    'a recreated primary gets neither the retries nor the status of the old one (watch behind: %s)',
+    async (behind, { t }) => {
       const [entered, finish] = [gate(), gate()];
       const attempts: number[] = [];
       await t.widget('w', { value: 'old' });
@@ -142,10 +147,12 @@ describe.concurrent('races with the primary', () => {
         },
       });
       await entered.opened;
-      t.proxy.delay(lag, ({ watch }) => watch);
+      const events = t.proxy.holdEvents(() => behind);
       await t.delete(Widget, 'w');
       await t.widget('w', { value: 'new' });
-      finish.open();
+      if (behind) await reconcileAfter(operator, finish.open);
+      else finish.open();
+      events.release();
       await operator.settled();
       expect(attempts).toEqual([0]);
       expect(await t.status()).not.toHaveProperty('from');

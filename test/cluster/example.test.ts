@@ -196,14 +196,14 @@ describe.concurrent('a critical dependent', () => {
 describe.concurrent('a silent secondary', () => {
   test('history misses nothing while its watch is slow, and its changes trigger nothing', async ({ t }) => {
     const operator = await withSamples(t);
-    const heal = t.proxy.delay(1500, ({ watch, path }) => watch && path.includes('configmaps'));
+    const events = t.proxy.holdEvents(({ path }) => path.includes('configmaps'));
     for (const clusterName of ['b', 'main', 'c']) {
       const { metadata } = await t.patch(StreamJob, 'word-count', { spec: { clusterName } });
       await eventually(async () =>
         expect((await t.status('word-count', StreamJob))?.observedGeneration).toBe(metadata.generation),
       );
     }
-    heal();
+    events.release();
     await operator.settled();
     expect((await t.get(ConfigMap, 'word-count-history'))?.data).toEqual({ clusters: 'main,b,main,c' });
     const before = operator.reconciles;

@@ -1,7 +1,7 @@
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { define } from './setup/define.js';
-import { test } from './setup/scene.js';
+import { reconcileAfter, test } from './setup/scene.js';
 import { Global, Widget } from './setup/test-crds.js';
 
 describe.concurrent('finalizers', () => {
@@ -44,9 +44,10 @@ describe.concurrent('finalizers', () => {
     await t.widget();
     const operator = await t.start({ reconcile: () => void reconciles++, onCleanup: () => undefined });
     await hold.reached;
-    t.proxy.delay(1000, ({ watch }) => watch);
+    const events = t.proxy.holdEvents();
     await t.delete(Widget, 'w');
-    hold.release();
+    await reconcileAfter(operator, hold.release);
+    events.release();
     await operator.settled();
     expect([await t.names(Widget), reconciles]).toEqual([[], 0]);
   });

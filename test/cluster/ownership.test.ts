@@ -3,7 +3,7 @@ import { ClusterRole, ConfigMap, Secret } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { define, type Primary, type Sketch } from './setup/define.js';
-import { needsGarbageCollector, test, type Scene } from './setup/scene.js';
+import { needsGarbageCollector, reconcileAfter, test, type Scene } from './setup/scene.js';
 import { Global, Part, Widget } from './setup/test-crds.js';
 
 const named = ({ spec }: Primary) =>
@@ -35,13 +35,15 @@ describe.concurrent('names', () => {
   });
 
   test('generateName makes one child although watches are slow and the primary is edited twice', async ({ t }) => {
-    t.proxy.delay(1000, ({ watch, path }) => watch && path.includes('configmaps'));
+    const events = t.proxy.holdEvents(({ path }) => path.includes('configmaps'));
     const operator = await t.start(
       one({ desired: ({ spec }: Primary) => ({ metadata: { generateName: 'child-' }, data: { v: spec.value } }) }),
     );
     await t.widget('w', { value: '1' });
     await t.edit({ value: '2' });
     await t.edit({ value: '3' });
+    await eventually(async () => expect((await t.status())?.observedGeneration).toBe(3));
+    events.release();
     await operator.settled();
     expect(await t.cluster.client.list(ConfigMap, t)).toMatchObject([
       { metadata: { name: expect.stringMatching(/^child-\w{8}$/) }, data: { v: '3' } },
@@ -116,10 +118,11 @@ describe.concurrent('a stale or partial cache', () => {
       many({ desired: ({ spec }: Primary) => new Map((spec.value ? ['a'] : wanted).map((key) => [key, {}])) }),
     );
     await operator.settled();
-    t.proxy.delay(2000, ({ watch }) => watch);
+    const events = t.proxy.holdEvents();
     await t.edit({ value: 'keep' });
     wanted = [];
-    operator.resync();
+    await reconcileAfter(operator, () => operator.resync());
+    events.release();
     await operator.settled();
     expect(t.writesTo('configmaps')).toEqual(['PATCH w-maps-a']);
   });

@@ -1,12 +1,12 @@
 import { absent } from 'crdsmith';
 import { ConfigMap, Deployment, Event, Secret } from 'crdsmith/kinds';
-import { eventually } from 'crdsmith/testing';
+import { eventually, type ProxiedRequest } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import type { Primary } from './setup/define.js';
-import { gate, needsGarbageCollector, nothingHappens, test } from './setup/scene.js';
+import { gate, needsGarbageCollector, nothingHappens, reconcileAfter, test } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
-const slowPrimaries = ({ watch, path }: { watch: boolean; path: string }) => watch && path.includes('widgets');
+const ofPrimaries = ({ path }: ProxiedRequest) => path.includes('widgets');
 
 describe.concurrent('lost events', () => {
   test('an edit survives a status patch that the server finds nothing in', async ({ t }) => {
@@ -69,9 +69,11 @@ describe.concurrent('wrong deletions', () => {
     await t.widget();
     const operator = await t.start({ dependents: { map: { kind: 'ConfigMap', adopt: true, desired: () => ({}) } } });
     await operator.settled();
-    t.proxy.delay(3000, slowPrimaries);
-    await t.cluster.client.delete(Widget, t.key('w'), { propagationPolicy: 'Orphan' });
+    const events = t.proxy.holdEvents(ofPrimaries);
+    // The garbage collector strips the child's owner reference, and that change starts a reconcile.
+    await reconcileAfter(operator, () => t.cluster.client.delete(Widget, t.key('w'), { propagationPolicy: 'Orphan' }));
     await t.vanishes(Widget, 'w');
+    events.release();
     await operator.settled();
     expect((await t.appears(ConfigMap, 'w-map')).metadata.ownerReferences).toBeUndefined();
   });
@@ -84,13 +86,14 @@ describe.concurrent('wrong deletions', () => {
       },
     });
     await operator.settled();
-    t.proxy.delay(1500, slowPrimaries);
+    const events = t.proxy.holdEvents(ofPrimaries);
     await t.patch(
       Widget,
       'w',
       why === 'is paused' ? { metadata: { annotations: { 'crdsmith/paused': 'true' } } } : { spec: { value: 'off' } },
     );
-    await t.delete(Secret, 'w-it');
+    await reconcileAfter(operator, () => t.delete(Secret, 'w-it'));
+    events.release();
     await operator.settled();
     expect(await t.names(Widget)).toEqual(['w']);
   });

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
 import { freePort } from '../../testkit/cluster/free-ports.js';
 import type { Sketch } from './setup/define.js';
-import { gate, Scene } from './setup/scene.js';
+import { gate, nothingHappens, Scene } from './setup/scene.js';
 import { crdOf, Widget } from './setup/test-crds.js';
 
 let cluster: TestCluster;
@@ -34,8 +34,10 @@ test('1,000 children are made and pruned, and the first reconcile after a slow l
   expect(t.writesTo('configmaps')).toHaveLength(1000);
   await t.edit({ count: 990 });
   seen.length = 0;
-  t.proxy.delay(700, ({ path, watch }) => !watch && path.includes('configmaps?'));
-  await operator.start().then(() => operator.settled());
+  const lastPage = t.proxy.hold(({ path }) => /configmaps\?.*continue=/.test(path), 'response');
+  const starting = operator.start();
+  await lastPage.reached.then(nothingHappens).then(lastPage.release);
+  await starting.then(() => operator.settled());
   expect([seen[0], (await t.names(ConfigMap)).length, t.writesTo('configmaps').length]).toEqual([1000, 990, 1010]);
 });
 

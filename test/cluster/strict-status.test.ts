@@ -5,7 +5,7 @@ import { checkCrd } from '../../generator/input/check-crd.js';
 import { statusSpecOf } from '../../generator/project/status-spec.js';
 import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { define, type Sketch } from './setup/define.js';
-import { test, type Scene } from './setup/scene.js';
+import { reconcileAfter, test, type Scene } from './setup/scene.js';
 import { crdOf, thing, Widget, type Thing } from './setup/test-crds.js';
 
 const text = { type: 'string' };
@@ -149,10 +149,11 @@ describe.concurrent('nulls', () => {
     const hold = t.proxy.hold(({ write }) => write);
     const operator = await start(t, 'Vacant', { reconcile: () => ({ status: { leader: null } }) });
     await hold.reached;
-    t.proxy.delay(1000, ({ watch }) => watch);
+    const events = t.proxy.holdEvents();
     await t.delete(kind, 'w');
     await t.create(kind, 'w', { spec: {} }, { annotations: { 'crdsmith/paused': 'true' } });
-    hold.release();
+    await reconcileAfter(operator, hold.release);
+    events.release();
     await operator.settled();
     expect(await t.status('w', kind)).toBeUndefined();
   });

@@ -4,7 +4,7 @@ import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { freePort } from '../../testkit/cluster/free-ports.js';
 import { define, type Sketch } from './setup/define.js';
-import { gate, nothingHappens, test, versionChecks } from './setup/scene.js';
+import { gate, nothingHappens, reconcileAfter, test, versionChecks } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
 const echo: Sketch = { reconcile: ({ spec }) => ({ status: { value: spec.value } }) };
@@ -182,7 +182,7 @@ describe.concurrent('cached objects', () => {
 
   test('show what context.client wrote or deleted, at once', async ({ t }) => {
     const seen: unknown[] = [];
-    t.proxy.delay(1000, ({ watch }) => watch);
+    const events = t.proxy.holdEvents();
     await t.widget();
     const operator = await t.start({
       permissions: [{ apiGroups: [''], resources: ['configmaps'], verbs: ['create', 'patch', 'delete'] }],
@@ -196,8 +196,13 @@ describe.concurrent('cached objects', () => {
         return { requeueAfter: 10 };
       },
     });
+    await eventually(() => expect(seen.length).toBeGreaterThan(3));
+    await reconcileAfter(operator, () => operator.resync());
+    // The events of the three writes now arrive, and must not bring the deleted object back for a moment.
+    events.release();
+    await nothingHappens();
+    operator.resync();
     await operator.settled();
-    for (let i = 0; i < 4; i++) await nothingHappens().then(() => operator.resync());
     expect(seen.slice(0, 2)).toEqual(['1', '2']);
     expect(new Set(seen.slice(2))).toEqual(new Set([undefined]));
   });

@@ -185,7 +185,7 @@ describe.concurrent('state', () => {
     'in a %s it is read back at once and after a crash, and triggers nothing',
     async ([state, kind], { t }) => {
       const counts: number[] = [];
-      t.proxy.delay(1000, ({ watch }) => watch);
+      const events = t.proxy.holdEvents();
       await t.widget();
       const operator = await t.start({
         state,
@@ -195,6 +195,7 @@ describe.concurrent('state', () => {
         },
       });
       await eventually(() => expect(counts).toHaveLength(3));
+      events.release();
       await operator.settled();
       await operator.crash();
       await operator.start();

@@ -3,7 +3,7 @@ import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { StreamCluster } from '../../generated/controllers/stream-cluster/model.gen.js';
 import type { Primary } from './setup/define.js';
-import { test } from './setup/scene.js';
+import { nothingHappens, test } from './setup/scene.js';
 import { Part } from './setup/test-crds.js';
 import { mirror, object } from './setup/workload.js';
 
@@ -191,8 +191,12 @@ describe.concurrent('deciding whether to write', () => {
 
   test('our own writes wake nobody', async ({ t }) => {
     const operator = await t.start(mirror('ConfigMap'));
-    t.proxy.delay(100, ({ write }) => write);
+    const answers = ['configmaps', 'widgets'].map((plural) =>
+      t.proxy.hold(({ write, path }) => write && path.includes(plural), 'response'),
+    );
     await t.widget('w', object({ data: { a: '1' } }));
+    // Each write's event reaches the operator before the answer that tells it that the write was its own.
+    for (const answer of answers) await answer.reached.then(nothingHappens).then(answer.release);
     await operator.settled();
     expect(operator.reconciles).toBe(1);
   });

@@ -175,6 +175,13 @@ export function nothingHappens(): Promise<void> {
   return delay(500);
 }
 
+/** Runs an action, and waits until one more reconcile has ended. Unlike `settled()`, it works while events are held. */
+export async function reconcileAfter(operator: TestOperator, action: () => unknown): Promise<void> {
+  const before = operator.reconciles;
+  await action();
+  await eventually(() => expect(operator.reconciles, 'the number of reconciles').toBeGreaterThan(before));
+}
+
 /** A promise that the test resolves. */
 export function gate(): { opened: Promise<void>; open: () => void } {
   let open!: () => void;
