@@ -5,7 +5,7 @@ import { Informer } from '../../runtime/cache/informer.js';
 import { ApiError } from '../../runtime/client/errors.js';
 import type { Transport } from '../../runtime/client/transport.js';
 import { createLogger } from '../../runtime/telemetry/log.js';
-import type { Primary, Sketch } from './setup/define.js';
+import type { Sketch } from './setup/define.js';
 import { nothingHappens, test, versionChecks, type Scene } from './setup/scene.js';
 
 const leaderElection = { leaseDuration: 3_600_000, renewDeadline: 60_000, retryPeriod: 100 };
@@ -33,7 +33,7 @@ describe.concurrent('a new leader', () => {
     const seen: unknown[] = [];
     const sketch: Sketch = {
       references: { settings: { kind: 'ConfigMap', map: () => ({ name: 'settings' }) } },
-      reconcile: ({ spec }, { get }) => void seen.push([spec.value, (get('settings') as Primary).data]),
+      reconcile: ({ spec }, { get }) => void seen.push([spec.value, (get('settings') as ConfigMap).data]),
     };
     await t.create(ConfigMap, 'settings', { data: { value: 'old' } });
     await t.widget('w', { value: 'old' });

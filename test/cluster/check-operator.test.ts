@@ -173,7 +173,7 @@ describe.concurrent('checkOperator', { timeout: 600_000 }, () => {
   );
 
   test('says what it skipped', async ({ t }) => {
-    const dependents = {
+    const dependents: Sketch['dependents'] = {
       none: { kind: 'ConfigMap', desired: () => absent },
       judged: { kind: 'ConfigMap', desired: () => ({ data: { a: '1' } }), matches: () => true },
       far: new Outside().dependent({ desired: () => absent }),

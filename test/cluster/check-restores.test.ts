@@ -1,19 +1,17 @@
 import { createHash, randomBytes } from 'node:crypto';
-import type { State } from 'crdsmith';
 import { ConfigMap, Secret } from 'crdsmith/kinds';
 import { checkOperator, startCluster, type CheckOptions } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { definition as frozen } from '../release/project/generated/controllers.gen.js';
 import { Ledger } from '../release/project/generated/controllers/ledger/model.gen.js';
-import { define, type Ctx, type Primary, type Sketch } from './setup/define.js';
+import { define, type Primary, type Sketch } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { needsGarbageCollector, test, type Scene } from './setup/scene.js';
 import { Widget, type Thing } from './setup/test-crds.js';
 
 const random = () => randomBytes(6).toString('hex');
 const hashed = ({ metadata }: Primary) => createHash('md5').update(metadata.uid).digest('hex');
-const stateOf = ({ state }: Ctx) => state as State<{ seed?: string; done?: boolean }>;
 const dataOf = (object: unknown) => (object as { data?: { password: string } } | undefined)?.data;
 const allow = (resource: string, ...verbs: string[]) => [
   { apiGroups: [resource.startsWith('widgets') ? 'test.example.com' : ''], resources: [resource], verbs },
@@ -80,7 +78,7 @@ const bugs: [bug: string, make: (outside: Outside) => Sketch, finding: RegExp][]
     'state that is begun afresh for a primary with no status',
     () => ({
       state: 'configMap',
-      reconcile: async ({ status }, context) => void (status ?? (await stateOf(context).set({ seed: random() }))),
+      reconcile: async ({ status }, context) => void (status ?? (await context.state.set({ seed: random() }))),
     }),
     /"survives a restore while it is stopped"[^]*state\.seed has lost its value/,
   ],
@@ -102,9 +100,9 @@ const bugs: [bug: string, make: (outside: Outside) => Sketch, finding: RegExp][]
     ({ items }) => ({
       state: 'configMap',
       async reconcile(_, context) {
-        if ((await stateOf(context).get())?.done) return;
+        if ((await context.state.get())?.done) return;
         items.set('a', { id: 'a', token: '', value: 'x' });
-        await stateOf(context).set({ done: true });
+        await context.state.set({ done: true });
       },
       onCleanup: () => items.clear(),
     }),
@@ -129,7 +127,7 @@ describe.concurrent('checkOperator, with a new primary,', { timeout: 600_000 }, 
     const sketch: Sketch = {
       state: 'secret',
       async reconcile(_, context) {
-        if (!(await stateOf(context).get())) await stateOf(context).set({ seed: random() });
+        if (!(await context.state.get())) await context.state.set({ seed: random() });
         await context.workflow();
       },
       dependents: {

@@ -1,5 +1,5 @@
 // These tests install and edit CRDs, so they have a cluster to themselves, and each an API group of its own.
-import { transform, type Kind, type OperatorDefinition } from 'crdsmith';
+import { transform, type Kind, type OperatorDefinition, type Unstructured } from 'crdsmith';
 import { ConfigMap, CustomResourceDefinition } from 'crdsmith/kinds';
 import { eventually, startCluster, type ProxiedRequest, type TestCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -22,7 +22,7 @@ async function strictScene(fields: object = { value: text, names: texts }, versi
   const regroup = <T>(value: T): T =>
     JSON.parse(JSON.stringify(value).replaceAll('test.example.com', `${t.namespace}.example.com`));
   const [widgets, parts] = [regroup(Widget), regroup(Part)];
-  const crds = [Widget, Part].map((kind) => regroup(crdOf(kind)) as { spec: { versions: object[] } });
+  const crds = [Widget, Part].map((kind) => regroup(crdOf(kind)) as Unstructured & { spec: { versions: object[] } });
   for (const { spec } of crds) {
     const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
     const properties = { spec: { type: 'object', properties: fields }, status: open };
@@ -168,7 +168,8 @@ describe.concurrent('a CRD that stays as it is', () => {
       await eventually(() => expect(watches()).toBeGreaterThan(before));
     }
     await operator.settled();
-    expect([changes, t.proxy.requests.filter(lists).length]).toEqual([['a', 'b', 'c'], 1]);
+    expect(changes).toEqual(['a', 'b', 'c']);
+    expect(t.proxy.requests.filter(lists)).toHaveLength(1);
   });
 
   test('wakes nobody when an object is read again through a transform that never gives the same result', async () => {

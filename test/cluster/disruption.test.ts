@@ -12,7 +12,7 @@ import { requestToken } from '../../testkit/cluster/service-account.js';
 import { forward, listen } from '../setup/loopback.js';
 import { scratchFolder } from '../setup/scratch-folder.js';
 import { adminCertificate } from './setup/certificate.js';
-import { define, type Sketch } from './setup/define.js';
+import { define, type DependentSketch, type Sketch } from './setup/define.js';
 import { clientFor } from './setup/kubeconfigs.js';
 import { Scene } from './setup/scene.js';
 import { crdOf, Ghost, Widget } from './setup/test-crds.js';
@@ -47,7 +47,8 @@ test('changes made while the watch was cut are delivered after the API server re
   await t.delete(ConfigMap, 'w-map');
   await cluster.restartApiServer(heal);
   await operator.settled({ timeout: 60_000 });
-  expect([(await t.status())?.value, await t.names(ConfigMap)]).toEqual(['b', ['w-map']]);
+  expect((await t.status())?.value).toBe('b');
+  expect(await t.names(ConfigMap)).toEqual(['w-map']);
 });
 
 test('a server that has gone back in time, as after a restore, is listed again', async ({ onTestFinished }) => {
@@ -88,7 +89,7 @@ test('a server that has gone back in time, as after a restore, is listed again',
 test('an optional dependent comes and goes with its CRD, and a required one is waited for', async () => {
   const [t, strict] = [await Scene.on(cluster), await Scene.on(cluster)];
   await t.widget();
-  const ghost = { kind: 'Ghost', desired: () => ({}), ready: () => true };
+  const ghost: DependentSketch = { kind: 'Ghost', desired: () => ({}), ready: () => true };
   await t.start({
     dependents: { ghost: { ...ghost, optional: true } },
     reconcile: async (_, { workflow }) => ({ status: { ghost: (await workflow()).ghost!.state } }),

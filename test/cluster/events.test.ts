@@ -44,7 +44,7 @@ describe.concurrent('retries', () => {
         if (spec.value === 'bad') throw new TerminalError('bad value');
         return { status: { id: 'kept' } };
       },
-      onError: (error) => ({ status: { problem: error.message } }),
+      onError: (error) => ({ status: { problem: (error as Error).message } }),
     });
     await operator.settled();
     await t.edit({ value: 'bad' });

@@ -40,7 +40,8 @@ describe.concurrent('the location of an external dependent', () => {
       await operator.settled();
       expect(counts()).toEqual([1, 0]);
       await t.edit({ value: 'b' });
-      expect([await t.writesWhenIdle(operator), counts()]).toEqual([[], [0, 1]]);
+      expect(await t.writesWhenIdle(operator)).toEqual([]);
+      expect(counts()).toEqual([0, 1]);
       await t.delete(Widget, 'w');
       await t.vanishes(Widget, 'w');
       expect(counts()).toEqual([0, 0]);
@@ -74,10 +75,8 @@ describe.concurrent('the location of an external dependent', () => {
     await t.edit({ value: 'b' });
     await operator.settled();
     expect((await t.ready())?.message).toContain('cannot move while child depends on it');
-    expect([parent.counts(), child.counts()]).toEqual([
-      [1, 0],
-      [1, 0],
-    ]);
+    expect(parent.counts()).toEqual([1, 0]);
+    expect(child.counts()).toEqual([1, 0]);
     await t.edit({ value: 'a' });
     await operator.settled();
     expect(await t.ready()).toMatchObject({ status: 'True' });
@@ -105,7 +104,8 @@ describe.concurrent('the location of an external dependent', () => {
       await first.settled().then(() => first.stop());
       await t.edit({ value: 'b' });
       const second = await t.start({ dependents: { it: update === 'never' ? { ...it, update } : it } });
-      expect([await t.writesWhenIdle(second), counts()]).toEqual([[], expected]);
+      expect(await t.writesWhenIdle(second)).toEqual([]);
+      expect(counts()).toEqual(expected);
       await t.delete(Widget, 'w');
       await t.vanishes(Widget, 'w');
       expect(counts()).toEqual([0, 0]);
@@ -125,7 +125,8 @@ describe.concurrent('the location of an external dependent', () => {
     await operator.settled();
     faults.refuses = false;
     const message = await messageFor('typo');
-    expect([message, await messageFor('typo again')]).toEqual([expect.stringContaining('no such site'), message]);
+    expect(message).toContain('no such site');
+    expect(await messageFor('typo again')).toEqual(message);
     await messageFor('b');
     expect(counts()).toEqual([0, 1]);
   });

@@ -2,8 +2,7 @@ import { PollingSource, type ExternalRef } from 'crdsmith';
 import { ConfigMap, Namespace } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import type { AnyModel } from '../../runtime/authoring/definition.js';
-import type { Primary } from './setup/define.js';
+import type { Primary, TestModel } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { gate, needsGarbageCollector, nothingHappens, test } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
@@ -35,7 +34,8 @@ describe.concurrent('external dependents', () => {
     await operator.settled();
     await t.edit({ names: ['b', 'd', '__proto__'] });
     expect(await t.writesWhenIdle(operator)).toEqual([]);
-    expect([outside.values(), outside.calls.length]).toEqual([['__proto__', 'b', 'd'], 5]);
+    expect(outside.values()).toEqual(['__proto__', 'b', 'd']);
+    expect(outside.calls).toHaveLength(5);
   });
 
   test.for(['restart', 'deletion'])(
@@ -65,7 +65,8 @@ describe.concurrent('external dependents', () => {
     expect(outside.calls).toEqual(['create']);
     await t.edit({ count: null, value: null });
     expect(await t.writesWhenIdle(operator)).toEqual([]);
-    expect([outside.calls, outside.values()]).toEqual([['create', 'update'], [undefined]]);
+    expect(outside.calls).toEqual(['create', 'update']);
+    expect(outside.values()).toEqual([undefined]);
   });
 
   test('create gets the same key on every try', async ({ t }) => {
@@ -84,7 +85,7 @@ describe.concurrent('external dependents', () => {
   test('a poll that starts before a create and answers after it causes no second create', async ({ t }) => {
     const outside = new Outside();
     const created = gate();
-    class Slow extends PollingSource<AnyModel> {
+    class Slow extends PollingSource<TestModel> {
       async poll() {
         const before = outside.values();
         await created.opened;
@@ -116,7 +117,8 @@ describe.concurrent('external dependents', () => {
     );
     await operator.start();
     await t.vanishes(Namespace, t.namespace);
-    expect([parent.items.size, childrenLeft]).toEqual([0, 0]);
+    expect(parent.items.size).toBe(0);
+    expect(childrenLeft).toBe(0);
   });
 
   test('update: never, onLost: report and onDelete: retain apply to them too', async ({ t }) => {
@@ -136,6 +138,7 @@ describe.concurrent('external dependents', () => {
     await t.delete(Widget, 'w');
     await t.vanishes(Widget, 'w');
     await nothingHappens();
-    expect([fixed.calls, watched.calls]).toEqual([['create'], ['create']]);
+    expect(fixed.calls).toEqual(['create']);
+    expect(watched.calls).toEqual(['create']);
   });
 });

@@ -1,11 +1,11 @@
+import { absent, index, PollingSource } from 'crdsmith';
 import { ConfigMap, Deployment, Event, Job, Secret } from 'crdsmith/kinds';
 import { eventually, type TestOperator } from 'crdsmith/testing';
-import { absent, index, PollingSource, type State } from 'crdsmith';
 import { describe, expect } from 'vitest';
 import { explanationText } from '../../runtime/inspect/explanation-text.js';
 import { explain } from '../../runtime/inspect/explanation.js';
 import { selectPrimaries } from '../../runtime/inspect/selection.js';
-import type { Ctx, Primary, Sketch } from './setup/define.js';
+import type { Ctx, Primary, Sketch, TestModel } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { gate, nothingHappens, test, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
@@ -109,7 +109,8 @@ describe.concurrent('a reconcile that skips the workflow', () => {
     await t.delete(Job, 'w-job');
     await operator.start();
     await operator.settled();
-    expect([(await t.ready())?.status, await t.names(Job)]).toEqual(['True', []]);
+    expect((await t.ready())?.status).toBe('True');
+    expect(await t.names(Job)).toEqual([]);
   });
 
   test('is not Ready if the workflow has never run', async ({ t }) => {
@@ -252,7 +253,7 @@ describe.concurrent('code that hangs', () => {
         if (++runs > 1) return;
         await workflow();
         event({ reason: 'Late', message: 'late' });
-        const writes = [client.patch(Widget, metadata, { spec: { late: true } }), (state as State<object>).set({})];
+        const writes = [client.patch(Widget, metadata, { spec: { late: true } }), state.set({})];
         tries = (await Promise.allSettled([...writes, (async () => workflow())()])).map(({ status }) => status);
         ended.open();
         return { status: { late: true } };
@@ -264,7 +265,8 @@ describe.concurrent('code that hangs', () => {
     wake.open();
     await ended.opened.then(nothingHappens);
     expect(tries).toEqual(['rejected', 'rejected', 'rejected']);
-    expect([t.proxy.writes.slice(before), outside.calls]).toEqual([[], []]);
+    expect(t.proxy.writes.slice(before)).toEqual([]);
+    expect(outside.calls).toEqual([]);
     expect(await events(t)).toEqual(['1 ReconcileFailed The reconcile timed out']);
   });
 });
@@ -304,7 +306,8 @@ describe.concurrent('a superseded reconcile', () => {
     ]);
     expect(await metrics(operator)).toMatch(/result="success"\} 2[^]*result="error"\} 0[^]*result="superseded"\} 1/);
     expect(explanation(operator)).toMatch(/ms {2}superseded/);
-    expect([await t.names(ConfigMap), await events(t)]).toEqual([['w-it'], []]);
+    expect(await t.names(ConfigMap)).toEqual(['w-it']);
+    expect(await events(t)).toEqual([]);
   });
 });
 
@@ -313,6 +316,7 @@ describe.concurrent('bad numbers', () => {
     'requeueAfter: %o is an error that names it',
     async (requeueAfter, { t }) => {
       await t.widget();
+      // @ts-expect-error -- JavaScript authors have no compiler to stop them
       await t.start({ reconcile: () => ({ requeueAfter, status: { kept: true } }) });
       await eventually(async () =>
         expect(await t.status()).toMatchObject({
@@ -340,11 +344,11 @@ describe.concurrent('bad numbers', () => {
 
   test("in a source's interval keep it from polling", async ({ t }) => {
     let polls = 0;
-    class Feed extends PollingSource<never> {
+    class Feed extends PollingSource<TestModel> {
       override readonly interval = -1;
       poll = async () => (polls++, []);
     }
-    const operator = await t.start({ sources: { feed: { poll: 'all' } }, listeners: { feed: Feed as never } });
+    const operator = await t.start({ sources: { feed: { poll: 'all' } }, listeners: { feed: Feed } });
     await eventually(() => expect(lines(operator, 'error')[0]).toContain('interval is -1'));
     expect(polls).toBe(0);
   });

@@ -49,7 +49,8 @@ describe.concurrent('finalizers', () => {
     await reconcileAfter(operator, hold.release);
     events.release();
     await operator.settled();
-    expect([await t.names(Widget), reconciles]).toEqual([[], 0]);
+    expect(await t.names(Widget)).toEqual([]);
+    expect(reconciles).toBe(0);
   });
 
   test('a build without cleanup releases what an earlier build held', async ({ t }) => {
@@ -82,7 +83,7 @@ describe.concurrent('finalizers', () => {
       options: { labelSelector: `test=${t.namespace}` },
       references: {
         part: { kind: 'Part', map: () => t.key('none') },
-        broken: { kind: 'Part', map: ({ spec }) => spec.names![0] },
+        broken: { kind: 'Part', map: ({ spec }) => ({ name: spec.names![0]! }) },
       },
       onCleanup: (_, { get }) => void (seen = get('part')),
     });

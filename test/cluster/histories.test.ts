@@ -25,7 +25,7 @@ const sketch: Sketch = {
       ['apply', 'recreate'].map((update) => {
         const name = dependentName(kind, update);
         const desired = ({ spec }: Primary) => (spec.target === name ? JSON.parse(spec.value!) : absent);
-        return [name, { kind: kind.kind, update, adopt: true, desired, ready: () => true }];
+        return [name, { kind: kind.kind, update, adopt: true, desired, ready: () => true as const }];
       }),
     ),
   ),

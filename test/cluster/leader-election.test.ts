@@ -46,7 +46,8 @@ describe.concurrent('leader election', () => {
   test('a leader whose Lease calls stall stops writing before the other begins', async ({ t, onTestFinished }) => {
     const [leader, standby] = await replicas(t, onTestFinished);
     await follows(t, 'second');
-    expect([standby.proxy.writes, standby.proxy.watches.length > 0]).toEqual([[], true]);
+    expect(standby.proxy.writes).toEqual([]);
+    expect(standby.proxy.watches).not.toEqual([]);
     leader.proxy.blackHole(leases);
     await eventually(async () => {
       await t.patch(WebPage, 'p', { spec: { html: String(performance.now()) } });
@@ -122,11 +123,12 @@ test('a leader that was frozen past its deadline writes nothing, though no timer
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3100);
         const { aborted } = signal;
         const write = client.patch(Widget, metadata, { spec: { late: true } });
-        outcome = [aborted, await write.catch((error: Error) => error.message)];
+        outcome = { aborted, refusal: await write.catch((error: Error) => error.message) };
       },
     },
     { leaderElection: { leaseDuration: 4000, renewDeadline: 3000, retryPeriod: 100 } },
   );
   await eventually(() => expect(outcome).toBeDefined());
-  expect([outcome, t.proxy.writes]).toEqual([[false, 'This replica is not the leader'], []]);
+  expect(outcome).toEqual({ aborted: false, refusal: 'This replica is not the leader' });
+  expect(t.proxy.writes).toEqual([]);
 });

@@ -61,7 +61,8 @@ describe.concurrent('start and stop', () => {
     await Promise.all([operator.start(), operator.stop(), operator.start(), operator.start()]);
     await t.widget();
     await operator.settled();
-    expect([operator.reconciles, t.proxy.watches.length]).toEqual([1, 1]);
+    expect(operator.reconciles).toBe(1);
+    expect(t.proxy.watches).toHaveLength(1);
   });
 
   test.for([60_000, 100])(

@@ -25,7 +25,7 @@ test('a finalizer can be removed by hand, and the state that it holds can be fou
   await t.widget();
   const operator = await t.start({
     state: 'configMap',
-    reconcile: (_, { state }) => (state as { set(x: object): Promise<void> }).set({}),
+    reconcile: (_, { state }) => state.set({}),
     onCleanup: () => undefined,
   });
   await operator.settled();

@@ -1,13 +1,13 @@
 import { ConfigMap, Namespace } from 'crdsmith/kinds';
 import { eventually, type ProxiedRequest, type TestOperator } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import type { Primary, Sketch } from './setup/define.js';
+import type { Sketch } from './setup/define.js';
 import { nothingHappens, test, versionChecks, type Scene } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
 const sketch: Sketch = {
   references: { settings: { kind: 'ConfigMap', map: () => ({ name: 'settings' }) } },
-  reconcile: (_, { get }) => ({ status: { settings: (get('settings') as Primary | undefined)?.data ?? 'missing' } }),
+  reconcile: (_, { get }) => ({ status: { settings: (get('settings') as ConfigMap | undefined)?.data ?? 'missing' } }),
 };
 
 const isList = (request: ProxiedRequest) => request.path.includes('limit=') && !versionChecks(request);

@@ -32,10 +32,8 @@ describe.concurrent('metrics', () => {
       ]),
     );
     expect(text).not.toContain('unique-name');
-    expect([
-      (await fetch(`http://${address}/readyz`)).status,
-      (await fetch(`http://${address}/explain`)).status,
-    ]).toEqual([200, 404]);
+    expect((await fetch(`http://${address}/readyz`)).status).toBe(200);
+    expect((await fetch(`http://${address}/explain`)).status).toBe(404);
   });
 });
 

@@ -196,10 +196,8 @@ describe.concurrent('beyond the namespace', () => {
     await t.vanishes(Widget, 'w');
     await eventually(async () => expect(await t.names(ConfigMap)).toEqual([]));
     expect((await t.get(ClusterRole, t.namespace))?.metadata.labels).toHaveProperty(['crdsmith/dependent'], 'role');
-    expect([await t.names(Secret), await t.cluster.client.list(ConfigMap, { namespace: other })]).toMatchObject([
-      ['w-near'],
-      [{}],
-    ]);
+    expect(await t.names(Secret)).toEqual(['w-near']);
+    expect(await t.cluster.client.list(ConfigMap, { namespace: other })).toHaveLength(1);
   });
 
   test('a cluster-scoped primary owns a namespaced child by reference', async ({ t, skip }) => {
@@ -247,11 +245,12 @@ describe.concurrent('retain, retire and rename', () => {
     const earlier = await t.start(many());
     await earlier.settled().then(() => earlier.stop());
     await (await t.start({ dependents: { maps: { kind: 'ConfigMap', retired: true } } })).settled();
-    expect([await t.names(ConfigMap), (await t.ready())?.status]).toEqual([[], 'True']);
+    expect(await t.names(ConfigMap)).toEqual([]);
+    expect((await t.ready())?.status).toBe('True');
   });
 
   test('renaming the operator, controller and dependents migrates all in place', async ({ t }) => {
-    const version = (data: object, suffix: string, formerly: (name: string) => string | undefined) =>
+    const version = (data: Record<string, string>, suffix: string, formerly: (name: string) => string | undefined) =>
       define(
         t.namespace + suffix,
         {
@@ -269,7 +268,7 @@ describe.concurrent('retain, retire and rename', () => {
               },
             },
             async reconcile(_, context) {
-              const state = context.state as { get(): Promise<unknown>; set(x: unknown): Promise<void> };
+              const { state } = context;
               if (!(await state.get())) await state.set(data);
               await context.workflow();
               return { status: { ...data, state: JSON.stringify(await state.get()) } };
@@ -299,7 +298,8 @@ describe.concurrent('retain, retire and rename', () => {
     const third = await t.start(version({ a: '1' }, 'x', () => undefined));
     const count = t.proxy.writes.length;
     await third.settled();
-    expect([await uids(), t.proxy.writes.slice(count)]).toEqual([before, []]);
+    expect(await uids()).toEqual(before);
+    expect(t.proxy.writes.slice(count)).toEqual([]);
     await t.delete(Secret, 'w-once');
     await says(t, 'was deleted');
   });
@@ -314,7 +314,8 @@ describe.concurrent('retain, retire and rename', () => {
     const { uid } = (await t.get(Part, 'w-part'))!.metadata;
     expect(await t.writesWhenIdle(await t.start(under('v1', { a: 3 })))).toEqual([]);
     const after = (await t.get(Part, 'w-part'))!;
-    expect([after.metadata.uid, after.spec]).toEqual([uid, { a: 3 }]);
+    expect(after.metadata.uid).toEqual(uid);
+    expect(after.spec).toEqual({ a: 3 });
     expect(earlier.logs.filter(({ msg }) => msg.includes('deprecated'))).toHaveLength(1);
   });
 });

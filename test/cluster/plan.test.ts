@@ -111,7 +111,7 @@ describe.concurrent('plan', () => {
       },
       async reconcile({ spec }, context) {
         if (context.dryRun) await context.client.apply(ConfigMap, { metadata: { name: 'side' } });
-        await (context.state as { set(x: unknown): Promise<void> }).set(spec.count);
+        await context.state.set({ count: spec.count });
         context.event({ reason: 'Seen', message: 'seen' });
         await context.workflow();
       },
@@ -138,7 +138,9 @@ describe.concurrent('plan', () => {
       expect(text).toContain(line);
     }
     expect(JSON.stringify(plans)).not.toMatch(new RegExp(`hunter|${btoa('hunter')}`));
-    expect([await versions(t), outside.calls, cleanups]).toEqual([before, ['create', 'create'], 0]);
+    expect(await versions(t)).toEqual(before);
+    expect(outside.calls).toEqual(['create', 'create']);
+    expect(cleanups).toBe(0);
   });
 
   test('a deletion can read references, in a plan and for real, without a cleanup()', async ({ t }) => {

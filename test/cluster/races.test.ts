@@ -1,4 +1,4 @@
-import { absent } from 'crdsmith';
+import { absent, type LabelSelector } from 'crdsmith';
 import { ConfigMap, Deployment, Event, Secret } from 'crdsmith/kinds';
 import { eventually, type ProxiedRequest } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
@@ -11,7 +11,7 @@ const ofPrimaries = ({ path }: ProxiedRequest) => path.includes('widgets');
 describe.concurrent('lost events', () => {
   test('an edit survives a status patch that the server finds nothing in', async ({ t }) => {
     const seen: unknown[] = [];
-    const pruned = { type: 'X', status: 'True', reason: 'R', unknownField: 'x' };
+    const pruned = { type: 'X', status: 'True', reason: 'R', unknownField: 'x' } as const;
     await t.widget('w', { value: 'a' });
     const operator = await t.start({
       async reconcile({ spec }) {
@@ -28,14 +28,14 @@ describe.concurrent('lost events', () => {
     await t.widget('bad', { selector: { matchExpressions: [{ key: 'k', operator: 'In', values: 'x' }] } });
     await t.widget('w', { selector: {} });
     await t.start({
-      references: { parts: { kind: 'Part', many: true, map: ({ spec }) => ({ selector: spec.selector }) } },
+      references: {
+        parts: { kind: 'Part', many: true, map: ({ spec }) => ({ selector: spec.selector as LabelSelector }) },
+      },
     });
-    await eventually(async () =>
-      expect([(await t.ready('bad'))?.message, (await t.ready())?.status]).toEqual([
-        expect.stringContaining('must be a list'),
-        'True',
-      ]),
-    );
+    await eventually(async () => {
+      expect((await t.ready('bad'))?.message).toEqual(expect.stringContaining('must be a list'));
+      expect((await t.ready())?.status).toBe('True');
+    });
   });
 
   test('a hung reconcile whose primary is deleted gives up its worker', async ({ t }) => {
@@ -57,6 +57,7 @@ describe.concurrent('lost events', () => {
     () => ({ conditions: 7 }),
   ])('an odd error or result is an ordinary failure (%#)', async (reconcile, { t }) => {
     await t.widget();
+    // @ts-expect-error -- JavaScript authors have no compiler to stop them
     const operator = await t.start({ reconcile });
     await eventually(() => expect(operator.reconciles).toBeGreaterThan(2));
     expect(operator.failures).toHaveLength(1);
@@ -110,10 +111,8 @@ describe.concurrent('convergence', () => {
     await operator.settled();
     await t.edit({ target: other });
     await operator.settled();
-    expect([await t.names(Secret), (await t.cluster.client.list(Secret, { namespace: other })).length]).toEqual([
-      [],
-      1,
-    ]);
+    expect(await t.names(Secret)).toEqual([]);
+    expect(await t.cluster.client.list(Secret, { namespace: other })).toHaveLength(1);
   });
 
   test('adopt with recreate takes over an object with another immutable value', async ({ t }) => {
@@ -146,7 +145,8 @@ describe.concurrent('convergence', () => {
     await t.patch(Deployment, 'w-it', [
       { op: 'add', path: '/spec/template/spec/containers/0/env', value: [{ name: 'INJECTED' }] },
     ]);
-    expect([await t.writesWhenIdle(operator), t.writesTo('deployments')]).toEqual([[], ['PATCH w-it']]);
+    expect(await t.writesWhenIdle(operator)).toEqual([]);
+    expect(t.writesTo('deployments')).toEqual(['PATCH w-it']);
   });
 
   test('a primary that leaves the selector with its finalizer is warned of', async ({ t }) => {
@@ -168,8 +168,9 @@ describe.concurrent('Secret values', () => {
     await t.widget();
     const operator = await t.start(
       {
-        reconcile: (_, { client }) =>
-          write({ patch: (x) => client.patch(Secret, { name: 's' }, x), apply: (x) => client.apply(Secret, x) }),
+        async reconcile(_, { client }) {
+          await write({ patch: (x) => client.patch(Secret, { name: 's' }, x), apply: (x) => client.apply(Secret, x) });
+        },
       },
       { admin: true },
     );

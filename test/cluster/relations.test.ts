@@ -12,8 +12,7 @@ import {
 import { Secret } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import type { AnyModel } from '../../runtime/authoring/definition.js';
-import type { Ctx, Primary, Sketch } from './setup/define.js';
+import type { Ctx, Primary, Sketch, TestModel } from './setup/define.js';
 import { nothingHappens, test } from './setup/scene.js';
 import { Part, Widget } from './setup/test-crds.js';
 
@@ -130,11 +129,13 @@ describe.concurrent('references', () => {
     await t.patch(Secret, 's', { stringData: { key: 'b' } });
     if (!watched) operator.resync();
     await operator.settled();
-    expect([seen, t.proxy.requests.filter(({ path }) => path.endsWith('secrets/s')).length]).toEqual([value, gets]);
+    expect(seen).toEqual(value);
+    expect(t.proxy.requests.filter(({ path }) => path.endsWith('secrets/s'))).toHaveLength(gets);
     const cached = operator
       .session!.caches.all.find(({ spec }) => spec.kind.kind === 'Secret')
       ?.get(`${t.namespace}/s`);
-    expect([!!cached, !!cached?.data]).toEqual([watched, cache === 'full']);
+    expect(!!cached, 'it is cached').toBe(watched);
+    expect(!!cached?.data, 'its data is cached').toBe(cache === 'full');
   });
 });
 
@@ -196,11 +197,11 @@ describe.concurrent('sources', () => {
       const answers: Record<string, number> = { w: 0, other: 0 };
       const woken: string[] = [];
       let polls = 0;
-      class All extends PollingSource<AnyModel> {
+      class All extends PollingSource<TestModel> {
         override readonly interval = 20;
         poll = async () => (polls++, Object.entries(answers).map(([name, value]) => [t.key(name), value] as const));
       }
-      class Each extends PerPrimaryPollingSource<AnyModel> {
+      class Each extends PerPrimaryPollingSource<TestModel> {
         override readonly interval = 20;
         poll = async ({ metadata }: Pick<Primary, 'metadata'>) => (polls++, answers[metadata.name]);
       }
@@ -218,14 +219,15 @@ describe.concurrent('sources', () => {
       await operator.stop();
       const last = polls;
       await nothingHappens();
-      expect([polls, woken]).toEqual([last, ['w']]);
+      expect(polls).toEqual(last);
+      expect(woken).toEqual(['w']);
     },
   );
 
   test('a listener triggers on demand, and is run again after it throws', async ({ t }) => {
-    const contexts: SourceContext<AnyModel>[] = [];
-    class Inbound extends Source<AnyModel> {
-      async run(context: SourceContext<AnyModel>) {
+    const contexts: SourceContext<TestModel>[] = [];
+    class Inbound extends Source<TestModel> {
+      async run(context: SourceContext<TestModel>) {
         if (contexts.push(context) === 1) throw new Error('broker down');
       }
     }
@@ -233,7 +235,8 @@ describe.concurrent('sources', () => {
     const operator = await t.start({ listeners: { hook: Inbound } });
     await eventually(() => expect(contexts).toHaveLength(2));
     await operator.settled();
-    expect([contexts[1]!.trigger(t.key('w')), contexts[1]!.trigger(t.key('none'))]).toEqual([true, false]);
+    expect(contexts[1]!.trigger(t.key('w'))).toBe(true);
+    expect(contexts[1]!.trigger(t.key('none'))).toBe(false);
     await operator.settled();
     expect(operator.reconciles).toBe(2);
     await operator.stop();

@@ -38,7 +38,9 @@ test('1,000 children are made and pruned, and the first reconcile after a slow l
   const starting = operator.start();
   await lastPage.reached.then(nothingHappens).then(lastPage.release);
   await starting.then(() => operator.settled());
-  expect([seen[0], (await t.names(ConfigMap)).length, t.writesTo('configmaps').length]).toEqual([1000, 990, 1010]);
+  expect(seen[0]).toBe(1000);
+  expect(await t.names(ConfigMap)).toHaveLength(990);
+  expect(t.writesTo('configmaps')).toHaveLength(1010);
 });
 
 test('3,000 unrelated Secrets of 32 KB never reach the operator', async () => {

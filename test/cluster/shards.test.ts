@@ -79,7 +79,8 @@ describe.concurrent('selectors that mean the same', () => {
     const asked = t.proxy.requests.length;
     await eventually(() => expect(t.proxy.requests.length).toBeGreaterThan(asked + 20));
     await nothingHappens();
-    expect([first.health().leading, second.health().leading]).toEqual([true, false]);
+    expect(first.health().leading).toBe(true);
+    expect(second.health().leading).toBe(false);
     await first.stop();
     await eventually(() => expect(second.health().leading).toBe(true));
     expect(second.logs.filter(({ msg }) => msg.startsWith('Leading'))).toHaveLength(1);

@@ -1,4 +1,4 @@
-import type { Kind } from 'crdsmith';
+import type { Condition, Kind } from 'crdsmith';
 import { eventually, type TestOperator } from 'crdsmith/testing';
 import { beforeAll, describe, expect, inject } from 'vitest';
 import { checkCrd } from '../../generator/input/check-crd.js';
@@ -90,7 +90,9 @@ beforeAll(async () => {
 
 describe.concurrent('conditions', () => {
   test('an empty message is left out where the schema refuses it', async ({ t }) => {
-    const reconcile = () => ({ conditions: [{ type: 'Synced', status: 'True', reason: 'Done', message: '' }] });
+    const reconcile = () => ({
+      conditions: [{ type: 'Synced', status: 'True', reason: 'Done', message: '' } as const],
+    });
     expect(await t.writesWhenIdle(await start(t, 'Terse', { reconcile }))).toEqual([]);
     const lastTransitionTime = expect.any(String);
     expect((await t.status('w', kindOf('Terse')))?.conditions).toEqual([
@@ -100,7 +102,7 @@ describe.concurrent('conditions', () => {
   });
 
   test("ours and the author's are worded to fit every bound, and those without room are named", async ({ t }) => {
-    const own = (type: string, message: string) => ({ type, status: 'False', reason: 'NoDisk', message });
+    const own = (type: string, message: string): Condition => ({ type, status: 'False', reason: 'NoDisk', message });
     const operator = await start(t, 'Picky', {
       reconcile: ({ spec }) =>
         spec.value
@@ -171,7 +173,7 @@ describe.concurrent('a status that cannot be written', () => {
     ['more than the server takes', { log: 'x'.repeat(3_300_000) }, 'status.log has 3300002 bytes'],
   ] as const)('is named in Ready: %s', async ([, status, expected], { t }) => {
     await t.widget();
-    const ready = { type: 'Ready', status: 'True', reason: 'Mine' };
+    const ready: Condition = { type: 'Ready', status: 'True', reason: 'Mine' };
     await t.start(
       { reconcile: ({ spec }) => (spec.value ? {} : { status, conditions: [ready] }) },
       { retry: { initial: 60_000 } },

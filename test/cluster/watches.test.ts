@@ -129,7 +129,8 @@ describe.concurrent('namespaces', () => {
     await t.edit({ value: 'b' });
     await operator.settled();
     expect((await t.cluster.client.get(Widget, { name: 'w', namespace: other }))?.status?.value).toBe('a');
-    expect([(await t.status())?.value, cleanups]).toEqual(['a', 0]);
+    expect((await t.status())?.value).toBe('a');
+    expect(cleanups).toBe(0);
   });
 
   test('a label selector follows the labels of namespaces', async ({ t }) => {

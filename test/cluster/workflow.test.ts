@@ -1,8 +1,8 @@
-import { absent, type State } from 'crdsmith';
+import { absent } from 'crdsmith';
 import { ConfigMap, Namespace, Secret } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import type { Ctx, Sketch } from './setup/define.js';
+import type { Ctx, DependentSketch, Sketch } from './setup/define.js';
 import { gate, needsGarbageCollector, test } from './setup/scene.js';
 import { Widget } from './setup/test-crds.js';
 
@@ -92,10 +92,8 @@ describe.concurrent('the workflow', () => {
       expect((await t.ready())?.message).toContain('w-b is being deleted');
       await t.patch(ConfigMap, 'w-b', { metadata: { finalizers: null } });
       await operator.settled();
-      expect([await t.names(ConfigMap), (await t.ready())?.status]).toEqual([
-        [],
-        how === 'absent' ? 'True' : undefined,
-      ]);
+      expect(await t.names(ConfigMap)).toEqual([]);
+      expect((await t.ready())?.status).toEqual(how === 'absent' ? 'True' : undefined);
     },
   );
 
@@ -138,18 +136,26 @@ describe.concurrent('loss', () => {
       },
     });
     const after = async (action: Promise<unknown>) =>
-      action.then(() => operator.settled()).then(async () => [await t.names(Secret), (await t.ready())?.reason]);
+      action
+        .then(() => operator.settled())
+        .then(async () => ({ secrets: await t.names(Secret), reason: (await t.ready())?.reason }));
     await operator.settled();
-    expect(await after(t.edit({ names: ['a'] }))).toEqual([['w-secrets-a'], 'Reconciled']);
-    expect(await after(t.edit({ names: ['a', 'b'] }))).toEqual([['w-secrets-a', 'w-secrets-b'], 'Reconciled']);
-    expect(await after(t.delete(Secret, 'w-secrets-a'))).toEqual([['w-secrets-b'], 'DependentLost']);
-    expect(await after(t.edit({ names: ['b'] }))).toEqual([['w-secrets-b'], 'Reconciled']);
-    expect(await after(t.edit({ names: ['a', 'b'] }))).toEqual([['w-secrets-a', 'w-secrets-b'], 'Reconciled']);
+    expect(await after(t.edit({ names: ['a'] }))).toEqual({ secrets: ['w-secrets-a'], reason: 'Reconciled' });
+    expect(await after(t.edit({ names: ['a', 'b'] }))).toEqual({
+      secrets: ['w-secrets-a', 'w-secrets-b'],
+      reason: 'Reconciled',
+    });
+    expect(await after(t.delete(Secret, 'w-secrets-a'))).toEqual({ secrets: ['w-secrets-b'], reason: 'DependentLost' });
+    expect(await after(t.edit({ names: ['b'] }))).toEqual({ secrets: ['w-secrets-b'], reason: 'Reconciled' });
+    expect(await after(t.edit({ names: ['a', 'b'] }))).toEqual({
+      secrets: ['w-secrets-a', 'w-secrets-b'],
+      reason: 'Reconciled',
+    });
   });
 
   test('renaming, recreating and dropping a deletePrimary dependent never delete the primary', async ({ t }) => {
     await t.widget('w', { target: 'a', value: '1' });
-    const desired: NonNullable<Sketch['dependents']>[string]['desired'] = ({ spec }) =>
+    const desired: DependentSketch['desired'] = ({ spec }) =>
       spec.target ? { metadata: { name: spec.target }, immutable: true, stringData: { v: spec.value } } : absent;
     const operator = await t.start({
       dependents: { it: { kind: 'Secret', onLost: 'deletePrimary', update: 'recreate', desired } },
@@ -157,7 +163,8 @@ describe.concurrent('loss', () => {
     for (const spec of [{ target: 'b' }, { value: '2' }, { target: null }, { target: 'b' }])
       await operator.settled().then(() => t.edit(spec));
     await operator.settled();
-    expect([await t.names(Secret), (await t.ready())?.status]).toEqual([['b'], 'True']);
+    expect(await t.names(Secret)).toEqual(['b']);
+    expect((await t.ready())?.status).toBe('True');
     expect(t.writesTo('secrets').filter((x) => x.startsWith('DELETE'))).toEqual(['DELETE a', 'DELETE b', 'DELETE b']);
   });
 
@@ -176,8 +183,6 @@ describe.concurrent('loss', () => {
 });
 
 describe.concurrent('state', () => {
-  const stateOf = (context: Ctx) => context.state as State<{ count: number; padding?: string }>;
-
   test.for([
     ['configMap', ConfigMap],
     ['secret', Secret],
@@ -190,8 +195,8 @@ describe.concurrent('state', () => {
       const operator = await t.start({
         state,
         async reconcile(_, context) {
-          await stateOf(context).set({ count: ((await stateOf(context).get())?.count ?? 0) + 1 });
-          return { requeueAfter: counts.push((await stateOf(context).get())!.count) < 3 ? 0 : undefined };
+          await context.state.set({ count: ((await context.state.get())?.count ?? 0) + 1 });
+          return { requeueAfter: counts.push((await context.state.get())!.count!) < 3 ? 0 : undefined };
         },
       });
       await eventually(() => expect(counts).toHaveLength(3));
@@ -200,7 +205,8 @@ describe.concurrent('state', () => {
       await operator.crash();
       await operator.start();
       await operator.settled();
-      expect([counts, await t.names<unknown>(kind)]).toEqual([[1, 2, 3, 4], [expect.stringMatching(/^w-main-state-/)]]);
+      expect(counts).toEqual([1, 2, 3, 4]);
+      expect(await t.names<unknown>(kind)).toEqual([expect.stringMatching(/^w-main-state-/)]);
     },
   );
 
@@ -208,7 +214,7 @@ describe.concurrent('state', () => {
     await t.widget();
     await t.start({
       state: 'configMap',
-      reconcile: (_, context) => stateOf(context).set({ count: 0, padding: 'x'.repeat(600_000) }),
+      reconcile: (_, context) => context.state.set({ count: 0, padding: 'x'.repeat(600_000) }),
     });
     await eventually(async () =>
       expect((await t.ready())?.message).toMatch(/The state is 6\d+ bytes and the limit is 524288/),
@@ -221,8 +227,8 @@ describe.concurrent('state', () => {
     await t.widget();
     const sketch: Sketch = {
       state: 'configMap',
-      reconcile: (_, context) => stateOf(context).set({ count: 7 }),
-      onCleanup: async (_, context) => void (seen = await stateOf(context).get()),
+      reconcile: (_, context) => context.state.set({ count: 7 }),
+      onCleanup: async (_, context) => void (seen = await context.state.get()),
     };
     const operator = await t.start(sketch, { admin: true });
     await operator.settled().then(() => operator.stop());
@@ -231,7 +237,10 @@ describe.concurrent('state', () => {
       expect((await t.cluster.client.list(ConfigMap, t))[0]?.metadata.deletionTimestamp).toBeDefined(),
     );
     await operator.start();
-    await eventually(async () => expect([await t.names(Widget), await t.names(ConfigMap)]).toEqual([[], []]));
+    await eventually(async () => {
+      expect(await t.names(Widget)).toEqual([]);
+      expect(await t.names(ConfigMap)).toEqual([]);
+    });
     expect(seen).toEqual({ count: 7 });
   });
 
@@ -239,7 +248,7 @@ describe.concurrent('state', () => {
     await t.widget();
     const operator = await t.start({
       state: 'configMap',
-      reconcile: (_, context) => stateOf(context).set({ count: 1 }),
+      reconcile: (_, context) => context.state.set({ count: 1 }),
       onCleanup: () => undefined,
     });
     await operator.settled().then(() => operator.stop());

@@ -177,7 +177,8 @@ describe.concurrent('a cluster that runs workloads', () => {
     expect((await volume())?.spec?.capacity).toEqual({ storage: '2Gi' });
     await t.delete(StatefulSet, 's');
     await rest(t);
-    expect([await t.names(Pod), await t.names(PersistentVolumeClaim)]).toEqual([[], []]);
+    expect(await t.names(Pod)).toEqual([]);
+    expect(await t.names(PersistentVolumeClaim)).toEqual([]);
     await eventually(async () => expect(await volume()).toBeUndefined());
   });
 
@@ -277,7 +278,8 @@ describe.concurrent('a backup', () => {
     ]);
     await cluster.wipe(backup);
     await rest(t);
-    expect([await cluster.backup(t.namespace), await pods(t)]).toEqual([[], []]);
+    expect(await cluster.backup(t.namespace)).toEqual([]);
+    expect(await pods(t)).toEqual([]);
 
     const halfway: string[] = [];
     const between = async () => halfway.push(...(await t.names(Widget)), ...(await t.names(StatefulSet)));
@@ -287,7 +289,8 @@ describe.concurrent('a backup', () => {
     for (const { kind, object } of backup) {
       const { metadata } = (await cluster.admin.get(kind, object.metadata))!;
       expect(metadata.uid).not.toBe(object.metadata.uid);
-      expect([metadata.ownerReferences, metadata.finalizers]).toEqual([undefined, object.metadata.finalizers]);
+      expect(metadata.ownerReferences).toBeUndefined();
+      expect(metadata.finalizers).toEqual(object.metadata.finalizers);
       expect(metadata.managedFields?.map(({ manager }) => manager)).not.toContain('crdsmith-test');
     }
     expect(await t.status()).toBeUndefined();

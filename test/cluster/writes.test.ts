@@ -75,10 +75,8 @@ describe.concurrent('deciding whether to write', () => {
     await operator.settled();
     await t.patch(ConfigMap, 'w-map', { data: { a: '2' } });
     expect(await t.writesWhenIdle(operator)).not.toEqual([]);
-    expect([
-      (await t.get(Deployment, 'w-deployment'))?.metadata.generation,
-      (await t.get(StatefulSet, 'w-set'))?.metadata.generation,
-    ]).toEqual([1, 1]);
+    expect((await t.get(Deployment, 'w-deployment'))?.metadata.generation).toBe(1);
+    expect((await t.get(StatefulSet, 'w-set'))?.metadata.generation).toBe(1);
     expect((await t.get(ConfigMap, 'w-map'))?.data).toEqual({ a: '2' });
   });
 
@@ -144,11 +142,9 @@ describe.concurrent('deciding whether to write', () => {
     await t.edit(object({ spec: workload() }));
     await operator.settled();
     const { spec } = (await t.get(Deployment, 'w-it'))!;
-    expect([spec?.replicas, spec?.minReadySeconds, spec?.template.spec?.containers.map(({ env }) => env)]).toEqual([
-      9,
-      undefined,
-      [undefined, undefined],
-    ]);
+    expect(spec?.replicas).toBe(9);
+    expect(spec?.minReadySeconds).toBeUndefined();
+    expect(spec?.template.spec?.containers.map(({ env }) => env)).toEqual([undefined, undefined]);
   });
 
   test.for([{ deep: { a: { b: 2 } } }, { deep: { a: { b: null } } }, { deep: null }, { list: [1] }])(
@@ -244,6 +240,7 @@ describe.concurrent('immutable fields', () => {
     await operator.settled();
     await t.edit(object({ immutable: true, data: { a: '2' } }));
     await operator.settled();
-    expect([t.writesTo('configmaps'), (await t.ready())?.status]).toEqual([['PATCH w-it'], 'True']);
+    expect(t.writesTo('configmaps')).toEqual(['PATCH w-it']);
+    expect((await t.ready())?.status).toBe('True');
   });
 });

@@ -44,14 +44,13 @@ test('init keeps what is there, writes a starter that compiles, and changes noth
   });
   await init(made);
   const { scripts, type } = JSON.parse(made.read('package.json'));
-  expect([type, scripts.start, scripts.prestart, scripts.test, scripts.generate]).toEqual([
-    'module',
-    'mine',
-    undefined,
-    'vitest run',
-    'crdsmith generate',
-  ]);
-  expect([made.read('README.md'), made.read('.gitignore')]).toEqual(['Mine', '/dist\nnode_modules/\n.crdsmith/\n']);
+  expect(type).toBe('module');
+  expect(scripts.start).toBe('mine');
+  expect(scripts.prestart).toBeUndefined();
+  expect(scripts.test).toBe('vitest run');
+  expect(scripts.generate).toBe('crdsmith generate');
+  expect(made.read('README.md')).toBe('Mine');
+  expect(made.read('.gitignore')).toBe('/dist\nnode_modules/\n.crdsmith/\n');
   expect(made.read('operator.yaml')).toContain('name: my-operator');
   expect(made.compile()).toEqual([]);
   const before = made.snapshot();

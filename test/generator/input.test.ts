@@ -257,10 +257,10 @@ controllers:
       'operator.yaml': 'controllers: { "Off": false }',
     });
     await made.generate();
-    expect([
-      made.list('generated/resources').length,
-      made.list('generated/controllers').filter((x) => x.includes('model')),
-    ]).toEqual([3, ['generated/controllers/on/model.gen.ts']]);
+    expect(made.list('generated/resources')).toHaveLength(3);
+    expect(made.list('generated/controllers').filter((x) => x.includes('model'))).toEqual([
+      'generated/controllers/on/model.gen.ts',
+    ]);
     expect(made.read('generated/deploy/crds.gen.yaml').match(/name: \w+.example.com/g)).toEqual([
       'name: offs.example.com',
       'name: ons.example.com',

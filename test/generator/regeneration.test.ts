@@ -29,11 +29,9 @@ test('edits survive a new field, version and dependent, and a second run changes
   for (const path of own) expect(after[path]).toBe(edited[path]);
   expect(made.read(`${folder}/model.gen.ts`)).toContain('/v2/thing.gen.js');
   expect(made.compile()).toEqual([]);
-  expect([await made.generate(), await made.generate({ check: true }), made.snapshot()]).toEqual([
-    'generated/ is up to date.',
-    'generated/ is up to date.',
-    after,
-  ]);
+  expect(await made.generate()).toBe('generated/ is up to date.');
+  expect(await made.generate({ check: true })).toBe('generated/ is up to date.');
+  expect(made.snapshot()).toEqual(after);
 });
 
 test("stale generated files go, and orphaned stubs and other tools' files stay", async () => {

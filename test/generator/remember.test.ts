@@ -29,7 +29,8 @@ describe("a controller's name", () => {
 
   test('outlasts a second CRD of its kind, and the loss of generated/', async () => {
     const made = await withBoth();
-    expect([controllers(made), await made.generate()]).toEqual([both, upToDate]);
+    expect(controllers(made)).toEqual(both);
+    expect(await made.generate()).toEqual(upToDate);
     remove(made, /^generated/);
     await made.generate();
     expect(controllers(made)).toEqual(both);
@@ -46,10 +47,8 @@ describe("a controller's name", () => {
     const made = await withBoth();
     remove(made, /\.gen\.|operator.yaml|z.json|\/thing\//);
     await made.generate();
-    expect([controllers(made), made.read('operator.yaml')]).toEqual([
-      [both[0]],
-      'controllers:\n  AlphaThing:\n    kind: Thing.alpha.io\n',
-    ]);
+    expect(controllers(made)).toEqual([both[0]]);
+    expect(made.read('operator.yaml')).toBe('controllers:\n  AlphaThing:\n    kind: Thing.alpha.io\n');
   });
 
   test('is asked for when nothing tells it', async () => {

@@ -63,7 +63,7 @@ function podSpec(c: Choices, restartPolicy?: string): Loose {
         name: 'main',
         image: c.one('shop:1.4', 'shop:1.5', 'shop:latest'),
         args: c.maybe(['--listen', ':8080']),
-        ports: present(
+        ports: present<object>(
           { name: 'http', containerPort: c.one(8080, 8081) },
           c.maybe({ name: 'dns', containerPort: 53, protocol: 'UDP' }),
         ),

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Kind, Live, OperatorDefinition } from 'crdsmith';
+import type { Desired, Kind, Live, OperatorDefinition, Patch, PatchOperation } from 'crdsmith';
 import { Event } from 'crdsmith/kinds';
 import {
   eventually,
@@ -12,6 +12,8 @@ import { expect, inject, test as base, type TestContext } from 'vitest';
 import { TestCluster } from '../../../testkit/cluster/test-cluster.js';
 import { define, type Primary, type Sketch } from './define.js';
 import { Widget, type Thing } from './test-crds.js';
+
+type Metadata = Desired<Thing>['metadata'];
 
 /** One test's namespace, with short ways to act in it. The operator's requests go through `proxy`. */
 export class Scene {
@@ -49,17 +51,22 @@ export class Scene {
     return { name, namespace: this.namespace };
   }
 
-  create<T>(kind: Kind<T>, name: string, body: object = {}, metadata: object = {}): Promise<Live<T>> {
-    return this.cluster.client.create(kind, { ...body, metadata: { ...this.key(name), ...metadata } } as never);
+  create<T>(
+    kind: Kind<T>,
+    name: string,
+    body?: NoInfer<Partial<Desired<T>>>,
+    metadata: Metadata = {},
+  ): Promise<Live<T>> {
+    return this.cluster.client.create(kind, { ...body, metadata: { ...this.key(name), ...metadata } } as Desired<T>);
   }
 
   /** Creates a Widget. */
-  widget(name = 'w', spec: Thing['spec'] = {}, metadata: object = {}): Promise<Primary> {
+  widget(name = 'w', spec: Thing['spec'] = {}, metadata: Metadata = {}): Promise<Primary> {
     return this.create(Widget, name, { spec }, metadata);
   }
 
   /** Patches the spec of the Widget `w`. */
-  edit(spec: object): Promise<Primary> {
+  edit(spec: Patch<Thing['spec']>): Promise<Primary> {
     return this.patch(Widget, 'w', { spec });
   }
 
@@ -71,8 +78,8 @@ export class Scene {
     return (await this.cluster.client.list(kind, { namespace: this.namespace })).map(({ metadata }) => metadata.name);
   }
 
-  patch<T>(kind: Kind<T>, name: string, patch: object): Promise<Live<T>> {
-    return this.cluster.client.patch(kind, this.key(name), patch as never);
+  patch<T>(kind: Kind<T>, name: string, patch: NoInfer<Patch<T>> | readonly PatchOperation[]): Promise<Live<T>> {
+    return this.cluster.client.patch(kind, this.key(name), patch);
   }
 
   delete<T>(kind: Kind<T>, name: string): Promise<void> {
