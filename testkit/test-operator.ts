@@ -1,13 +1,21 @@
 import { pino } from 'pino';
 import type { OperatorDefinition } from '../runtime/authoring/definition.js';
 import type { Cache } from '../runtime/cache/cache.js';
+import type { ApiClient } from '../runtime/client/api-client.js';
 import { ignoreNotFound } from '../runtime/client/errors.js';
 import type { AnyKind } from '../runtime/kube/kind.js';
 import { keyOf, versionOf } from '../runtime/kube/object.js';
 import { Operator } from '../runtime/operator/operator.js';
 import type { OperatorOptions } from '../runtime/operator/options.js';
-import type { TestCluster } from './cluster/test-cluster.js';
+import type { Rollouts } from './cluster/rollouts.js';
 import { eventually } from './eventually.js';
+
+/** What an operator under test needs of its cluster to tell when it has settled. */
+interface OperatorsCluster {
+  readonly admin: ApiClient;
+  readonly rollouts: Rollouts | undefined;
+  markUnattended(namespace: string | undefined, others: readonly AnyKind[]): Promise<string[]>;
+}
 
 /** One line that an operator under test has logged. */
 export interface LogLine {
@@ -30,7 +38,7 @@ export interface SettleOptions {
 /** An operator in the test's own process, which keeps its log and can be waited for. */
 export class TestOperator<Services = unknown> extends Operator<Services> {
   readonly logs: LogLine[];
-  readonly #cluster: TestCluster;
+  readonly #cluster: OperatorsCluster;
   readonly #namespace: string | undefined;
   readonly #errors = new Map<string, string>();
   #reconciles = 0;
@@ -39,7 +47,7 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
   constructor(
     definition: OperatorDefinition<Services>,
     options: OperatorOptions<Services>,
-    cluster: TestCluster,
+    cluster: OperatorsCluster,
     namespace: string | undefined,
   ) {
     const logs: LogLine[] = [];

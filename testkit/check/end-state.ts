@@ -3,19 +3,12 @@ import { ignoreNotFound } from '../../runtime/client/errors.js';
 import { generatedSuffix } from '../../runtime/dependents/kubernetes/manifest.js';
 import { diffValues } from '../../runtime/kube/diff.js';
 import { digest, field, type Fields } from '../../runtime/kube/json.js';
-import { describe, isSecret, type AnyKind } from '../../runtime/kube/kind.js';
+import { describe, isSecret } from '../../runtime/kube/kind.js';
 import type { AnyObject, Resource } from '../../runtime/kube/object.js';
 import { annotations, labels } from '../../runtime/ownership/ownership.js';
+import type { Found } from '../cluster/found.js';
 import type { TestCluster } from '../cluster/test-cluster.js';
 import type { ProxiedRequest } from '../fault-proxy.js';
-
-/** An object with its kind. */
-export interface Found {
-  /** Where the object is served. */
-  readonly kind: AnyKind;
-  /** The object as it was read. */
-  readonly object: AnyObject;
-}
 
 /** Objects by title, without what differs from run to run by nature. */
 export type EndState = Record<string, unknown>;

@@ -4,7 +4,8 @@ import { describe, isSecret } from '../../runtime/kube/kind.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
 import { labels } from '../../runtime/ownership/ownership.js';
 import { holdsNothing, stateLabel } from '../../runtime/state/state-store.js';
-import { isVolatile, type Found } from './end-state.js';
+import type { Found } from '../cluster/found.js';
+import { isVolatile } from './end-state.js';
 
 /** Whether an object holds a primary's state. */
 export function isState({ metadata }: AnyObject): boolean {

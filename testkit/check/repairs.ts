@@ -4,9 +4,10 @@ import { describe, isSecret } from '../../runtime/kube/kind.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
 import { labels, storedNames, Ownership } from '../../runtime/ownership/ownership.js';
 import { reportsLoss, type KubernetesSpec } from '../../runtime/topology/topology.js';
+import type { Found } from '../cluster/found.js';
 import type { TestCluster } from '../cluster/test-cluster.js';
 import { claimsOf } from '../kubelet/volumes.js';
-import type { EndState, Found } from './end-state.js';
+import type { EndState } from './end-state.js';
 import type { SampleDriver } from './sample-driver.js';
 import { tamper } from './tampering.js';
 

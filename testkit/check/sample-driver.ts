@@ -6,11 +6,12 @@ import { describe, type AnyKind } from '../../runtime/kube/kind.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
 import { labels, storedNames } from '../../runtime/ownership/ownership.js';
 import { erase } from '../cluster/backup.js';
+import type { Found } from '../cluster/found.js';
 import type { TestCluster } from '../cluster/test-cluster.js';
 import { eventually } from '../eventually.js';
 import type { FaultProxy } from '../fault-proxy.js';
 import type { TestOperator } from '../test-operator.js';
-import { anonymous, differences, endStateOf, writtenObjects, type EndState, type Found } from './end-state.js';
+import { anonymous, differences, endStateOf, writtenObjects, type EndState } from './end-state.js';
 import { LastingValues } from './lasting-values.js';
 
 /** What a trial works with. */

@@ -3,8 +3,9 @@ import { describe } from '../../runtime/kube/kind.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
 import { labels } from '../../runtime/ownership/ownership.js';
 import { erase, type RestoreOptions } from '../cluster/backup.js';
+import type { Found } from '../cluster/found.js';
 import { eventually } from '../eventually.js';
-import { differences, endStateOf, type EndState, type Found } from './end-state.js';
+import { differences, endStateOf, type EndState } from './end-state.js';
 import { isState } from './lasting-values.js';
 import { fail, type SampleDriver } from './sample-driver.js';
 

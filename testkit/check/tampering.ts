@@ -3,7 +3,7 @@ import { hasCode } from '../../runtime/client/errors.js';
 import { childPointer } from '../../runtime/kube/diff.js';
 import { field, isFields, type Fields } from '../../runtime/kube/json.js';
 import { isSecret } from '../../runtime/kube/kind.js';
-import type { Found } from './end-state.js';
+import type { Found } from '../cluster/found.js';
 
 /** A field that has been changed behind the operator's back. */
 export interface Tampered {

@@ -1,19 +1,25 @@
-import type { ObjectBody } from '../../runtime/client/api-client.js';
+import type { ApiClient, ObjectBody } from '../../runtime/client/api-client.js';
 import { discover } from '../../runtime/client/discovery.js';
 import { hasCode, ignoreNotFound } from '../../runtime/client/errors.js';
+import type { Transport } from '../../runtime/client/transport.js';
 import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
 import { field, type Fields } from '../../runtime/kube/json.js';
 import { describe, groupOf, resourceName, type AnyKind } from '../../runtime/kube/kind.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
 import { controllerOf, labels } from '../../runtime/ownership/ownership.js';
-import type { Found } from '../check/end-state.js';
 import { eventually } from '../eventually.js';
-import type { TestCluster } from './test-cluster.js';
+import type { Found } from './found.js';
 
-/** The objects that {@link TestCluster.backup} has read, each with its kind. Filter the list to restore only some. */
+/** An administrator's connection to a test cluster. */
+interface AdminAccess {
+  readonly admin: ApiClient;
+  readonly transport: Transport;
+}
+
+/** The objects that `cluster.backup()` has read, each with its kind. Filter the list to restore only some. */
 export type Backup = readonly Found[];
 
-/** The options of {@link TestCluster.restore}. */
+/** The options of `cluster.restore()`. */
 export interface RestoreOptions {
   /**
    * Whether primaries come back before what they own, or after it.
@@ -44,7 +50,7 @@ function isDerived(object: AnyObject): boolean {
 }
 
 /** Reads all that a backup tool would from some namespaces. */
-export async function backUp({ transport, admin }: TestCluster, namespaces: readonly string[]): Promise<Backup> {
+export async function backUp({ transport, admin }: AdminAccess, namespaces: readonly string[]): Promise<Backup> {
   const { groups } = (await transport.send({ method: 'GET', path: '/apis', action: 'list the API groups' })) as {
     groups: { versions: { groupVersion: string }[] }[];
   };
@@ -85,7 +91,7 @@ function layersOf(backup: Backup): Found[][] {
 }
 
 /** Removes an object at once, whatever holds it. */
-export async function erase({ admin, transport }: TestCluster, kind: AnyKind, { metadata }: AnyObject): Promise<void> {
+export async function erase({ admin, transport }: AdminAccess, kind: AnyKind, { metadata }: AnyObject): Promise<void> {
   const key = { name: metadata.name, namespace: metadata.namespace };
   await eventually(async () => {
     await admin.patch(kind, key, { metadata: { finalizers: null } }).catch(ignoreNotFound);
@@ -100,7 +106,7 @@ export async function erase({ admin, transport }: TestCluster, kind: AnyKind, { 
 }
 
 /** Removes a backup's objects as the loss of a cluster does: no finalizer has its turn. */
-export async function wipe(cluster: TestCluster, backup: Backup): Promise<void> {
+export async function wipe(cluster: AdminAccess, backup: Backup): Promise<void> {
   for (const layer of layersOf(backup).reverse())
     await forEachConcurrently(layer, ({ kind, object }) => erase(cluster, kind, object));
 }
@@ -151,7 +157,7 @@ function restored({ kind, object }: Found, namespace: string | undefined): Objec
 
 /** Creates a backup's objects anew. Those that exist are left as they are, as backup tools leave them, and named. */
 export async function restore(
-  { admin }: TestCluster,
+  { admin }: AdminAccess,
   backup: Backup,
   { order = 'ownersFirst', namespace, between }: RestoreOptions,
 ): Promise<string[]> {
