@@ -19,24 +19,34 @@ interface OperatorsCluster {
 
 /** One line that an operator under test has logged. */
 export interface LogLine {
+  /** `debug`, `info`, `warn` or `error`. */
   readonly level: string;
+  /** The message. */
   readonly msg: string;
+  /** The line's other fields, such as `controller`, `object` and `err`. */
   readonly [field: string]: unknown;
 }
 
 /** How to wait for an operator. */
 export interface SettleOptions {
   /**
-   * Whether to mark workloads ready meanwhile or, where they run, to wait for them. The default is true.
-   * A list adds other operators' kinds to mark.
+   * Whether to mark workloads ready meanwhile or, where they run, to wait for them. Pass `false` to look at a primary
+   * whose Deployment is not ready yet. A list adds other operators' kinds to mark.
+   *
+   * @defaultValue `true`
    */
   readonly markReady?: boolean | readonly AnyKind[];
-  /** In milliseconds. The default is 30 s. */
+  /**
+   * How long to wait, in milliseconds.
+   *
+   * @defaultValue 30 s
+   */
   readonly timeout?: number;
 }
 
-/** An operator in the test's own process, which keeps its log and can be waited for. */
+/** An operator in the test's own process, which keeps its log and can be waited for. A `TestCluster` makes one. */
 export class TestOperator<Services = unknown> extends Operator<Services> {
+  /** Every line that it has logged, of all levels, unless it was given a `log` of its own. */
   readonly logs: LogLine[];
   readonly #cluster: OperatorsCluster;
   readonly #namespace: string | undefined;
@@ -57,13 +67,13 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
     this.logs = logs;
     this.#cluster = cluster;
     this.#namespace = namespace;
-    this.hooks = {
-      onReconcile: (controller, object, { error }) => {
+    this.eventSubscribers.push((events) =>
+      events.on('reconciled', ({ controller, object, note: { error } }) => {
         this.#reconciles++;
         if (error) this.#errors.set(`${controller} ${object}`, error);
         else this.#errors.delete(`${controller} ${object}`);
-      },
-    };
+      }),
+    );
   }
 
   /** How many reconciles have ended. */
@@ -76,25 +86,30 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
     return [...this.#errors].map(([key, error]) => `${key}: ${error}`);
   }
 
-  /** Has every primary reconciled again, as a resync would. */
+  /** Has every primary reconciled again, as a resync would. Follow it with `settled()`. */
   resync(): void {
-    for (const controller of this.session?.controllers ?? []) controller.triggerAll('resync');
+    for (const controller of this.runningOperator?.controllers ?? []) controller.triggerAll('resync');
   }
 
-  /** Stops as a killed process would, in the middle of whatever it is doing. */
+  /** Stops as a killed process would, in the middle of whatever it is doing. `start()` brings it back. */
   async crash(): Promise<void> {
-    this.session?.crash();
+    this.runningOperator?.crash();
     await this.stop();
   }
 
-  /** Waits until the operator has seen all that the server has, has nothing left to do, and has nothing to retry. */
+  /**
+   * Waits until the operator has seen all that the server has, has nothing left to do, and has nothing to retry. It does
+   * not wait for a `requeueAfter` or a poll.
+   *
+   * @throws After `timeout`, saying what keeps failing or changing.
+   */
   async settled({ markReady = true, timeout = 30_000 }: SettleOptions = {}): Promise<void> {
     const start = this.#reconciles;
     await eventually(async () => {
       const before = this.#reconciles;
       this.#assertIdle(before - start);
       if (markReady) await this.#assertWorkloadsAtRest(markReady === true ? [] : markReady);
-      await Promise.all(this.session!.caches.all.map((cache) => this.#assertCurrent(cache)));
+      await Promise.all(this.runningOperator!.cluster.caches.all.map((cache) => this.#assertCurrent(cache)));
       this.#assertIdle(this.#reconciles - start);
       if (this.#reconciles !== before)
         throw new Error(`The operator has not settled after ${this.#reconciles - start} reconciles`);
@@ -110,8 +125,9 @@ export class TestOperator<Services = unknown> extends Operator<Services> {
   #assertIdle(reconciles: number): void {
     const { ready, problems } = this.health();
     if (!ready) throw new Error(`The operator is not ready: ${problems.join('; ')}`);
-    if (!this.session!.caches.all.every((cache) => cache.current())) throw new Error('The operator has not caught up');
-    const queues = this.session!.controllers.map(({ queue }) => queue);
+    if (!this.runningOperator!.cluster.caches.all.every((cache) => cache.current()))
+      throw new Error('The operator has not caught up');
+    const queues = this.runningOperator!.controllers.map(({ queue }) => queue);
     if (queues.some((queue) => queue.failing > 0) && this.#errors.size > 0) {
       throw new Error(`The operator keeps failing: ${this.failures.join('; ')}`);
     }

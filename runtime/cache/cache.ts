@@ -45,6 +45,13 @@ export interface Change {
   readonly initial: boolean;
 }
 
+type ChangeListener = (change: Change) => void;
+
+/** The uid of the object that a change takes away: it was deleted, is no longer selected, or has a successor. */
+export function goneUid({ before, after }: Change): string | undefined {
+  return before && before.metadata.uid !== after?.metadata.uid ? before.metadata.uid : undefined;
+}
+
 /** The objects of one kind and selector, in the namespaces that the operator watches. */
 export class Cache {
   readonly spec: CacheSpec;
@@ -54,7 +61,8 @@ export class Cache {
   readonly #coverage: Coverage;
   readonly #labels: readonly Requirement[];
   readonly #fields: (object: AnyObject) => boolean;
-  readonly #listeners: ((change: Change) => void)[] = [];
+  readonly #indexers: ChangeListener[] = [];
+  readonly #listeners: ChangeListener[] = [];
   readonly #stateListeners: (() => void)[] = [];
   readonly #labelIndexes = new Map<string, TermIndex>();
   #started = false;
@@ -75,9 +83,22 @@ export class Cache {
     });
   }
 
-  /** Listeners run in the order of their registration. */
-  onChange(listener: (change: Change) => void): void {
+  /** Keeps an index or other derived data up to date. All of these have run before any `onChange` listener does. */
+  addIndexer(indexer: ChangeListener): void {
+    this.#indexers.push(indexer);
+  }
+
+  /** Hears of each change, when every index over this cache shows it already. */
+  onChange(listener: ChangeListener): void {
     this.#listeners.push(listener);
+  }
+
+  /** Hears the uid of each object that leaves this cache, so that what is remembered of it can go. */
+  onGone(forget: (uid: string) => void): void {
+    this.addIndexer((change) => {
+      const uid = goneUid(change);
+      if (uid !== undefined) forget(uid);
+    });
   }
 
   /** Called when a namespace is filled, caught up or dropped, and when the CRD comes or goes. */
@@ -214,7 +235,12 @@ export class Cache {
   }
 
   #emit(change: Change): void {
-    for (const listener of this.#listeners) {
+    this.#tell(this.#indexers, change);
+    this.#tell(this.#listeners, change);
+  }
+
+  #tell(listeners: readonly ChangeListener[], change: Change): void {
+    for (const listener of listeners) {
       // The store has changed already, so whoever were skipped would never hear of it.
       try {
         listener(change);
@@ -234,7 +260,7 @@ export class Cache {
       index.set(key, value === undefined ? [] : [`/${value}`, `${object?.metadata.namespace ?? ''}/${value}`]);
     };
     for (const [key, object] of this.entries()) file(key, object);
-    this.#listeners.unshift(({ key, after }) => file(key, after));
+    this.#indexers.unshift(({ key, after }) => file(key, after));
     this.#labelIndexes.set(label, index);
     return index;
   }

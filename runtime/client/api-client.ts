@@ -1,3 +1,4 @@
+import { withUid } from '../kube/content.js';
 import { deepFreeze, type Fields } from '../kube/json.js';
 import { describe, isSecret, type AnyKind } from '../kube/kind.js';
 import { isGone, type AnyObject, type ObjectKey, type ObjectMeta } from '../kube/object.js';
@@ -6,6 +7,7 @@ import type { Client, DeleteOptions, PatchOperation, Target } from './client.js'
 import { ApiError, hasCode, ignoreNotFound, type Status } from './errors.js';
 import { list, type ListOptions } from './list-watch.js';
 import { collectionPath, objectPath, withQuery, type Query } from './paths.js';
+import { retryOnConflict } from './retry-on-conflict.js';
 import { secretRedaction } from './secret-redaction.js';
 import { encodeStringData } from './secrets.js';
 import type { Transport } from './transport.js';
@@ -17,9 +19,12 @@ export interface Observer {
   deleted(kind: AnyKind, key: ObjectKey, uid: string): void;
 }
 
+/** The kinds of write. `status` is a patch of the status. */
+export type WriteVerb = 'create' | 'apply' | 'replace' | 'patch' | 'status' | 'delete';
+
 /** A write that succeeded. `object` is missing after a deletion that finished at once. */
 export interface Write {
-  readonly verb: string;
+  readonly verb: WriteVerb;
   readonly kind: AnyKind;
   readonly key: ObjectKey;
   readonly object: AnyObject | undefined;
@@ -46,6 +51,14 @@ const contentTypes = {
   merge: 'application/merge-patch+json',
   json: 'application/json-patch+json',
 };
+
+/** Completes "Cannot ..." in an error. */
+function actionOf(verb: WriteVerb, kind: AnyKind, key: ObjectKey): string {
+  return `${verb === 'status' ? 'write the status of' : verb} ${describe(kind, key)}`;
+}
+
+/** The part of a client that changes nothing. */
+export type Reader = Pick<ApiClient, 'get' | 'list'>;
 
 /** The implementation of `Client`, on untyped objects. */
 export class ApiClient {
@@ -123,18 +136,19 @@ export class ApiClient {
   async patchStatus(kind: AnyKind, target: Target, status: unknown): Promise<AnyObject> {
     if (!target.uid) return this.patchStatusAt(kind, target, undefined, status);
     // The status subresource ignores a uid, so only a resource version ties the write to this object.
-    for (let attempt = 1; ; attempt++) {
-      const live = await this.get(kind, target);
-      if (live?.metadata.uid !== target.uid) {
-        const gone = { code: 404, reason: 'NotFound', message: 'it has been deleted' };
-        throw new ApiError(`write the status of ${describe(kind, target)}`, gone);
-      }
-      try {
-        return await this.patchStatusAt(kind, target, live.metadata.resourceVersion, status);
-      } catch (error) {
-        if (!hasCode(error, 409) || attempt === 10) throw error;
-      }
-    }
+    const read = async (): Promise<AnyObject | undefined> => withUid(await this.get(kind, target), target.uid);
+    const written = await retryOnConflict(await read(), {
+      write: ({ metadata }) => this.patchStatusAt(kind, target, metadata.resourceVersion, status),
+      reread: read,
+      isConflict: (error) => hasCode(error, 409),
+      tries: 10,
+    });
+    if (written) return written;
+    throw new ApiError(actionOf('status', kind, target), {
+      code: 404,
+      reason: 'NotFound',
+      message: 'it has been deleted',
+    });
   }
 
   /** Merges into the status, only if the object is still at that version. */
@@ -167,7 +181,7 @@ export class ApiClient {
       preconditions: { uid: target.uid, resourceVersion: options.resourceVersion },
       dryRun: dryRun ? ['All'] : undefined,
     });
-    const action = `delete ${describe(kind, key)}`;
+    const action = actionOf('delete', kind, key);
     const redact = isSecret(kind) ? secretRedaction(action, undefined) : undefined;
     const request = { method: 'DELETE', path: objectPath(kind, key), action, redact };
     const sent = performance.now();
@@ -186,7 +200,7 @@ export class ApiClient {
   #writeStatus(kind: AnyKind, target: ObjectKey, body: unknown, contentType: string): Promise<AnyObject> {
     const key = this.#key(kind, target);
     const path = objectPath(kind, key) + (kind.statusSubresource ? '/status' : '');
-    return this.#write('write the status of', 'PATCH', kind, key, path, body, contentType);
+    return this.#write('status', 'PATCH', kind, key, path, body, contentType);
   }
 
   #key(kind: AnyKind, { name, namespace }: ObjectKey): ObjectKey {
@@ -202,7 +216,7 @@ export class ApiClient {
   }
 
   async #write(
-    verb: string,
+    verb: WriteVerb,
     method: string,
     kind: AnyKind,
     key: ObjectKey,
@@ -212,7 +226,7 @@ export class ApiClient {
   ): Promise<AnyObject> {
     const { fieldManager, signal, beforeSend, dryRun, observer, onWrite } = this.#options;
     const query: Query = { fieldManager, force: verb === 'apply' || undefined, dryRun: dryRun ? 'All' : undefined };
-    const action = `${verb} ${describe(kind, key)}`;
+    const action = actionOf(verb, kind, key);
     const sent = performance.now();
     const object = (await this.#transport.send({
       method,
@@ -225,7 +239,7 @@ export class ApiClient {
       beforeSend,
     })) as AnyObject;
     deepFreeze(object);
-    onWrite?.({ verb: verb === 'write the status of' ? 'status' : verb, kind, key: object.metadata, object });
+    onWrite?.({ verb, kind, key: object.metadata, object });
     if (dryRun) return object;
     if (isGone(object)) observer?.deleted(kind, object.metadata, object.metadata.uid);
     else observer?.observed(kind, object, sent);

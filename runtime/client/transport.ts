@@ -4,8 +4,8 @@ import { request as httpsRequest } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { sleep } from '../kube/time.js';
+import type { EventStream } from '../telemetry/event-stream.js';
 import type { Logger } from '../telemetry/log.js';
-import type { Metrics } from '../telemetry/metrics.js';
 import { Credentials, type Identity } from './credentials.js';
 import { ApiError, ConnectionError } from './errors.js';
 import type { Request } from './request.js';
@@ -14,7 +14,7 @@ import { readResponse, type Advise } from './response.js';
 /** How a transport reports, and how long it waits. */
 export interface TransportOptions {
   readonly log: Logger;
-  readonly metrics?: Metrics | undefined;
+  readonly events?: EventStream | undefined;
   readonly userAgent?: string | undefined;
   readonly requestTimeout?: number | undefined;
   readonly advise?: Advise | undefined;
@@ -79,9 +79,11 @@ export class Transport {
 
   #exchange(request: Request, identity: Identity): Promise<unknown> {
     const { method, signal } = request;
-    const { metrics, requestTimeout = 30_000 } = this.#options;
+    const { events, requestTimeout = 30_000 } = this.#options;
     const { timeout = requestTimeout } = request;
     const started = performance.now();
+    const report = (code?: number): void =>
+      void events?.emit('requested', { host: this.#host, method, code, durationMs: performance.now() - started });
     return new Promise((resolve, reject) => {
       const outgoing = this.#begin(request, identity);
       let incoming: IncomingMessage | undefined;
@@ -96,7 +98,7 @@ export class Transport {
         incoming?.destroy();
         if (signal?.aborted) return reject(signal.reason as Error);
         if (error instanceof ApiError) return reject(error);
-        if (!incoming) metrics?.requested(this.#host, method, undefined, performance.now() - started);
+        if (!incoming) report();
         const reason = error.message || (error as NodeJS.ErrnoException).code;
         reject(new ConnectionError(`Cannot ${request.action}: ${reason}`, { cause: error }));
       };
@@ -110,7 +112,7 @@ export class Transport {
       outgoing.on('error', fail);
       outgoing.on('response', (response) => {
         incoming = response;
-        metrics?.requested(this.#host, method, response.statusCode, performance.now() - started);
+        report(response.statusCode);
         const { warning } = response.headers;
         if (warning) this.#warn(request.redact?.warning(warning) ?? warning);
         readResponse(request, response, this.#options.advise, (body) => finish() && resolve(body), fail);

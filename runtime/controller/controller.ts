@@ -1,20 +1,43 @@
-import type { AnyModel, ControllerDefinition } from '../authoring/definition.js';
+import type { AnyModel } from '../authoring/definition.js';
 import { generationChanged } from '../authoring/filters.js';
-import type { Primary } from '../authoring/model.js';
-import type { Change } from '../cache/cache.js';
-import { noteLimit } from '../inspect/history.js';
+import type { ReconcilerOptions } from '../authoring/reconciler.js';
+import { goneUid, type Cache, type Change } from '../cache/cache.js';
+import type { CreateEffects, Effects, EffectsOwner } from '../effects/effects.js';
 import { messageOf } from '../kube/errors.js';
-import { keyOf, parseKey, type AnyObject } from '../kube/object.js';
+import { parseKey, type AnyObject } from '../kube/object.js';
 import { longestDelay } from '../kube/time.js';
-import { WorkQueue, type Priority, type WorkItem, type RequeueDecision } from '../queue/work-queue.js';
-import { ReconcileRun } from '../reconcile/reconcile-run.js';
-import { reconcile, type Ending } from '../reconcile/reconcile.js';
-import { account } from './accounting.js';
-import { Assembly } from './assembly.js';
-import type { Host } from './host.js';
-import { settingsFor, type Settings } from './settings.js';
-import { runSource } from './sources.js';
-import { isPaused, passes, summaryOf, type Trigger } from './triggers.js';
+import { isPaused } from '../ownership/pause.js';
+import { WorkQueue, type Priority, type RequeueDecision, type WorkItem } from '../queue/work-queue.js';
+import { requeueDecision, type ReconcileOutcome } from '../reconcile/reconcile-outcome.js';
+import { ReconcileRun, type RunDependencies } from '../reconcile/reconcile-run.js';
+import { reconcile } from '../reconcile/reconcile.js';
+import type { StepDependencies } from '../reconcile/steps.js';
+import type { EventStream } from '../telemetry/event-stream.js';
+import type { TriggerCause } from '../telemetry/reconcile-note.js';
+import type { Topology } from '../topology/topology.js';
+import type { ControllerCaches } from './controller-caches.js';
+import { PendingTriggers } from './pending-triggers.js';
+import { reconciledEvent } from './reconciled-event.js';
+import type { Settings } from './settings.js';
+import type { Sources } from './sources.js';
+import { needsAnotherReconcile, passes, summaryOf, type Trigger } from './triggers.js';
+
+/** What a controller is made of. `buildController` makes these. */
+export interface ControllerParts {
+  readonly run: RunDependencies;
+  readonly steps: StepDependencies;
+  readonly settings: Settings;
+  readonly sources: Sources;
+  readonly caches: ControllerCaches;
+  readonly createEffects: CreateEffects;
+  readonly events: EventStream;
+}
+
+/** A reconcile in progress, and the triggers that have arrived during it. */
+interface Active {
+  readonly run: ReconcileRun;
+  readonly arrived: Trigger[];
+}
 
 /** How many reconciles in a row may be superseded before that is worth a warning. */
 const supersededLimit = 10;
@@ -22,216 +45,210 @@ const supersededLimit = 10;
 /** Turns changes into reconciles, for one kind of primary. */
 export class Controller {
   readonly name: string;
-  readonly assembly: Assembly;
+  readonly topology: Topology;
+  readonly primaries: Cache;
+  readonly caches: ControllerCaches;
   readonly queue: WorkQueue;
   readonly settings: Settings;
-  readonly #sources: NonNullable<ControllerDefinition['parts']['sources']>;
-  /** Why each waiting key is in the queue. */
-  readonly #triggers = new Map<string, Trigger[]>();
-  readonly #passes = new Map<string, ReconcileRun>();
-  /** Keys that came up before their caches were filled. */
-  readonly #parked = new Set<string>();
+  readonly #parts: ControllerParts;
+  readonly #events: EventStream;
+  readonly #options: ReconcilerOptions<AnyModel>;
+  readonly #pending = new PendingTriggers();
+  readonly #active = new Map<string, Active>();
   #resync: NodeJS.Timeout | undefined;
-  #sourcesEnded: Promise<unknown> = Promise.resolve();
-  #startSources: (() => void) | undefined;
+  /** Aborts when this replica stops leading. */
   #leadership: AbortController | undefined;
+  #sourcesDue = false;
 
-  constructor(definition: ControllerDefinition, host: Host) {
-    this.name = definition.topology.name;
-    this.#sources = definition.parts.sources ?? {};
-    this.assembly = new Assembly(definition, host, {
-      relation: (relation) => (key, change) => this.#relationChanged(relation, key, change),
-      visit: (key) => this.queue.add(key, 'backlog'),
-    });
-    this.settings = settingsFor(this.name, this.assembly.reconciler.options, host.overrides);
+  constructor(parts: ControllerParts) {
+    this.#parts = parts;
+    this.#events = parts.events;
+    this.#options = parts.steps.reconciler.options;
+    this.topology = parts.run.topology;
+    this.name = this.topology.name;
+    this.primaries = parts.run.primaries;
+    this.caches = parts.caches;
+    this.settings = parts.settings;
     this.queue = new WorkQueue({
       ...this.settings,
       work: (key, item) => this.#work(key, item),
-      onQueued: () => host.metrics.enqueued(this.name),
+      onQueued: () => this.#events.emit('enqueued', { controller: this.name }),
     });
-    host.metrics.register(this.name);
-    this.assembly.primaries.onChange((change) => this.#primaryChanged(change));
-    for (const cache of new Set(this.assembly.caches.map((each) => each.cache))) {
-      let missing: boolean | undefined;
-      cache.onState(() => {
-        if (missing !== undefined && missing !== cache.missing)
-          this.triggerAll(`${cache.spec.kind.kind} CRD ${missing ? 'installed' : 'removed'}`);
-        if (cache.synced()) missing = cache.missing;
-        this.#cachesChanged();
-      });
-    }
+    this.#events.emit('controllerCreated', { controller: this.name });
+    this.primaries.onChange((change) => this.#primaryChanged(change));
+    for (const cache of this.caches.all) this.#followState(cache);
   }
 
   /** How many keys anything is remembered about. It returns to zero when all primaries are at rest or gone. */
   get tracked(): number {
-    return this.queue.size + this.#triggers.size + this.#passes.size + this.#parked.size;
+    return this.queue.size + this.#pending.size + this.#active.size;
+  }
+
+  /** Whether the reconciler has a `cleanup()`. */
+  get hasCleanup(): boolean {
+    return !!this.#parts.steps.reconciler.cleanup;
   }
 
   /** Starts reconciling, and the sources once the caches are filled. */
   lead(): void {
-    const leadership = (this.#leadership = new AbortController());
+    this.#leadership = new AbortController();
     this.#resync = setInterval(() => this.triggerAll('resync'), Math.min(this.settings.resync, longestDelay));
-    this.#startSources = () => {
-      this.#sourcesEnded = this.#sourcesEnded.then(() => this.#runSources(leadership.signal));
-    };
+    this.#sourcesDue = true;
     this.#cachesChanged();
     this.queue.resume();
   }
 
-  /** Starts nothing more. Changes still queue up, for the next term. */
+  /** Starts nothing more. Changes still queue up, for when this replica leads again. */
   standBy(): void {
     this.queue.pause();
     clearInterval(this.#resync);
-    this.#startSources = undefined;
+    this.#sourcesDue = false;
     this.#leadership?.abort();
-    this.assembly.repeats.flush();
+    this.#events.emit('controllerStopped', { controller: this.name });
   }
 
   /** Aborts the reconciles in progress. */
   interrupt(): void {
-    for (const run of this.#passes.values()) run.interrupt('stopped');
+    for (const { run } of this.#active.values()) run.cancellation.cancel('stopped');
   }
 
   /** Ends for good, and resolves when the reconciles and sources have. */
   async close(): Promise<void> {
     this.standBy();
-    await Promise.all([this.queue.close(), this.#sourcesEnded]);
-    this.assembly.repeats.flush();
+    await Promise.all([this.queue.close(), this.#parts.sources.ended]);
+    this.#events.emit('controllerStopped', { controller: this.name });
   }
 
-  #runSources(signal: AbortSignal): Promise<unknown> {
-    const { primaries, host, log, topology } = this.assembly;
-    const runs = Object.entries(this.#sources).map(async ([relation, Code]) =>
-      runSource(new Code(), {
-        signal,
-        services: host.services,
-        log: log.child({ source: relation }),
-        primaries: () => [...primaries.entries()].map(([, object]) => object as Primary<AnyModel>),
-        trigger: (primary) => {
-          const key = topology.kind.namespaced ? keyOf(primary) : primary.name;
-          if (primaries.get(key)) this.#trigger(key, { relation, cause: 'source' }, 'fresh');
-          return !!primaries.get(key);
-        },
-      }),
-    );
-    return Promise.all(runs).catch((error: unknown) =>
-      log.error({ err: error }, `A source cannot start: ${messageOf(error)}`),
-    );
+  /** Has every primary reconciled, after any fresh changes. */
+  triggerAll(cause: TriggerCause): void {
+    for (const [key] of this.primaries.entries()) this.#trigger(key, { cause }, 'backlog');
+  }
+
+  /** Hears that an object of a relation has changed, for the primary under `key`. */
+  relationChanged(relation: string, key: string, change: Change): void {
+    const filter = this.#options.relationFilters?.[relation];
+    if (!this.primaries.get(key) || (filter && !passes(change, [filter]))) return;
+    if (change.initial && this.#pending.has(key)) return;
+    this.#trigger(key, { relation, change: summaryOf(change) }, change.initial ? 'backlog' : 'fresh');
+  }
+
+  /** Reconciles a primary once outside the queue, with effects of the caller's choice. */
+  async reconcileOnce<E extends Effects>(
+    primary: AnyObject,
+    createEffects: (owner: EffectsOwner) => E,
+    timeout: number,
+  ): Promise<{ effects: E; outcome: ReconcileOutcome }> {
+    const run = new ReconcileRun(this.#parts.run, primary, 0, createEffects);
+    return { effects: run.effects, outcome: await reconcile(run, this.#parts.steps, timeout) };
+  }
+
+  /** Reconciles everything when an optional CRD comes or goes, and picks up what waited for this cache. */
+  #followState(cache: Cache): void {
+    let missing = cache.synced() ? cache.missing : undefined;
+    cache.onState(() => {
+      if (missing !== undefined && missing !== cache.missing)
+        this.triggerAll(`${cache.spec.kind.kind} CRD ${missing ? 'installed' : 'removed'}`);
+      if (cache.synced()) missing = cache.missing;
+      this.#cachesChanged();
+    });
   }
 
   #cachesChanged(): void {
-    for (const key of this.#parked) {
-      const fresh = this.#triggers.get(key)?.some(({ change }) => change && !change.initial);
-      this.queue.add(key, fresh ? 'fresh' : 'backlog');
-    }
-    this.#parked.clear();
-    if (!this.assembly.primaries.synced()) return;
-    this.#startSources?.();
-    this.#startSources = undefined;
+    for (const [key, priority] of this.#pending.unpark()) this.queue.add(key, priority);
+    if (!this.#sourcesDue || !this.primaries.synced()) return;
+    this.#sourcesDue = false;
+    this.#parts.sources.start(this.#leadership!.signal, (relation, key) =>
+      this.#trigger(key, { relation, cause: 'source' }, 'fresh'),
+    );
   }
 
   #primaryChanged(change: Change): void {
     const { key, before, after } = change;
-    const { reconciler, state, host, ownership } = this.assembly;
-    if (before && before.metadata.uid !== after?.metadata.uid) {
+    const { ownership, stateStore, log } = this.#parts.run;
+    const { filters, labelSelector, fieldSelector } = this.#options;
+    const uid = goneUid(change);
+    if (uid !== undefined) {
       this.queue.forget(key);
-      this.#triggers.delete(key);
-      this.#parked.delete(key);
-      this.#passes.get(key)?.interrupt('gone');
-      host.history.forget(this.name, before.metadata.uid);
-      this.assembly.troubles.forget(before.metadata.uid);
-      host.events.forget(before.metadata.uid);
+      this.#pending.forget(key);
+      this.#active.get(key)?.run.cancellation.cancel('gone');
+      this.#events.emit('primaryGone', { controller: this.name, uid });
     }
-    const filters = reconciler.options.filters ?? [generationChanged];
     const held = (object: AnyObject | undefined): boolean =>
       !!object?.metadata.finalizers?.includes(ownership.finalizer);
+    const lostFinalizer = held(before) && !held(after);
     // Whoever strips our finalizer, as `kubectl replace` does, would otherwise switch cleanup off unnoticed.
-    const passed = passes(change, filters) || (held(before) && !held(after));
+    const passed = passes(change, filters ?? [generationChanged]) || lostFinalizer;
     // Cleanup may wait for anything on its primary, and no edit but one of the spec raises the generation.
     if (after && (passed || after.metadata.deletionTimestamp)) {
       this.#trigger(key, { change: summaryOf(change), unfiltered: !passed }, change.initial ? 'backlog' : 'fresh');
     }
-    const { labelSelector, fieldSelector } = reconciler.options;
-    if (!after && held(before) && !before!.metadata.deletionTimestamp && (labelSelector || fieldSelector)) {
-      this.assembly.log.warn(
+    if (!after && lostFinalizer && !before!.metadata.deletionTimestamp && (labelSelector || fieldSelector))
+      log.warn(
         { object: key },
         'It is no longer watched, and keeps its finalizer. To be cleaned up, it has to match again.',
       );
-    }
-    if ((!after || (held(before) && !held(after))) && state?.has(key)) this.queue.add(key, 'backlog');
-  }
-
-  #relationChanged(relation: string, key: string, change: Change): void {
-    const { primaries, reconciler } = this.assembly;
-    const filter = reconciler.options.relationFilters?.[relation];
-    if (!primaries.get(key) || (filter && !passes(change, [filter]))) return;
-    if (change.initial && this.#triggers.has(key)) return;
-    this.#trigger(key, { relation, change: summaryOf(change) }, change.initial ? 'backlog' : 'fresh');
-  }
-
-  /** Has every primary reconciled, after any fresh changes. */
-  triggerAll(cause: string): void {
-    for (const [key] of this.assembly.primaries.entries()) this.#trigger(key, { cause }, 'backlog');
+    // Its state object may now have to be released, which `#work` does even where there is no primary.
+    if ((!after || lostFinalizer) && stateStore?.has(key)) this.queue.add(key, 'backlog');
   }
 
   #trigger(key: string, trigger: Trigger, priority: Priority): void {
     // An event can overtake the response to the write that caused it, so it is judged only when the reconcile ends.
-    const run = this.#passes.get(key);
-    if (run) return void run.deferred.push(trigger);
-    const triggers = this.#triggers.get(key);
-    if (!triggers) this.#triggers.set(key, [trigger]);
-    else if (triggers.length <= noteLimit) triggers.push(trigger);
+    const active = this.#active.get(key);
+    if (active) return void active.arrived.push(trigger);
+    this.#pending.add(key, trigger);
     this.queue.add(key, priority);
   }
 
+  /** Whether the caches that a key's reconcile reads are filled. If not, the key is queued again when they change. */
+  #readyOrPark(key: string): boolean {
+    const { namespace } = parseKey(key);
+    const ready = this.caches.ready(namespace);
+    if (!ready && this.primaries.covers(namespace)) this.#pending.park(key);
+    return ready;
+  }
+
   async #work(key: string, item: WorkItem): Promise<RequeueDecision> {
-    const { primaries, state, client, topology, host, repeats } = this.assembly;
-    const target = parseKey(key);
-    const filled = (): boolean => {
-      const ready = this.assembly.ready(target.namespace);
-      if (!ready && primaries.covers(target.namespace)) this.#parked.add(key);
-      return ready;
-    };
-    if (!filled()) return {};
-    host.metrics.dequeued(this.name, item.waited);
+    const { cluster, ownership, stateStore } = this.#parts.run;
+    if (!this.#readyOrPark(key)) return {};
+    this.#events.emit('dequeued', { controller: this.name, waitedMs: item.waited });
     try {
-      if (state) await state.sweep(key, client);
+      if (stateStore) await stateStore.sweep(key, cluster.clientFor(key, { fieldManager: ownership.manager }));
       // The failure may have been a write that landed without an answer, of which the cache knows nothing yet.
-      if (item.attempt > 0) await client.get(topology.kind, target);
+      if (item.attempt > 0) await cluster.reader.get(this.topology.kind, parseKey(key));
     } catch (error) {
-      if (!this.#leadership?.signal.aborted) repeats.write('warn', { object: key }, messageOf(error));
+      const failure = { controller: this.name, object: key, fields: {}, message: messageOf(error) };
+      if (!this.#leadership?.signal.aborted) this.#events.emit('failure', { ...failure, level: 'warn' });
       return { retry: true };
     }
     if (this.#leadership?.signal.aborted) return { retry: true };
-    if (!filled()) return {};
-    const primary = primaries.get(key);
-    const triggers = this.#triggers.get(key) ?? [{ cause: item.retries > 0 ? 'retry' : 'requeue' }];
-    this.#triggers.delete(key);
-    // A visit for the sake of state, added during the sweep, must not be absorbed.
-    if (primary && !primary.metadata.deletionTimestamp && !state) item.begin();
+    if (!this.#readyOrPark(key)) return {};
+    const primary = this.primaries.get(key);
+    const triggers = this.#pending.take(key) ?? [{ cause: item.retries > 0 ? 'retry' : 'requeue' }];
+    // This reconcile covers whatever was queued while we prepared it, so drop that rerun. Not if the controller has
+    // state: the rerun may ask to release a state object that the sweep above missed.
+    if (primary && !primary.metadata.deletionTimestamp && !stateStore) item.begin();
     if (!primary || (isPaused(primary) && !primary.metadata.deletionTimestamp)) return {};
     return this.#reconcile(key, primary, triggers, item);
   }
 
   async #reconcile(key: string, primary: AnyObject, triggers: Trigger[], item: WorkItem): Promise<RequeueDecision> {
-    const run = new ReconcileRun(this.assembly, primary, item.attempt, false);
-    run.limitTo(this.settings.timeout);
+    const run = new ReconcileRun(this.#parts.run, primary, item.attempt, this.#parts.createEffects);
+    const arrived: Trigger[] = [];
     // Code that ignores the signal keeps its own primary waiting for a moment, and no other.
-    run.signal.addEventListener('abort', () => item.release());
-    this.#passes.set(key, run);
+    run.cancellation.signal.addEventListener('abort', () => item.release());
+    this.#active.set(key, { run, arrived });
     const started = performance.now();
-    const ending = await reconcile(run).catch((error: unknown): Ending => {
-      run.logFailure('error', { err: error }, `The reconcile's result cannot be handled: ${messageOf(error)}`);
-      return { retry: true, error };
-    });
-    run.deadline.clear();
-    if (ending.superseded && item.retries - item.attempt >= supersededLimit)
-      run.logFailure('warn', {}, 'Reconciles keep being superseded: the server never has what the cache shows');
-    await account(run, triggers, ending, performance.now() - started);
-    this.#passes.delete(key);
-    if (this.assembly.primaries.get(key)) {
-      for (const trigger of run.unseenTriggers(!!ending.retry && !!ending.error)) this.#trigger(key, trigger, 'fresh');
-    }
-    return ending;
+    const outcome = await reconcile(run, this.#parts.steps, this.settings.timeout);
+    if (outcome.state === 'superseded' && item.retries - item.attempt >= supersededLimit)
+      run.effects.logFailure('warn', {}, 'Reconciles keep being superseded: the server never has what the cache shows');
+    this.#events.emit(
+      'reconciled',
+      reconciledEvent(this.topology, run, triggers, outcome, performance.now() - started),
+    );
+    this.#active.delete(key);
+    const retryDue = outcome.state === 'failed' && !outcome.terminal;
+    for (const trigger of this.primaries.get(key) ? arrived : [])
+      if (needsAnotherReconcile(trigger, run.ownWrites, retryDue)) this.#trigger(key, trigger, 'fresh');
+    return requeueDecision(outcome);
   }
 }

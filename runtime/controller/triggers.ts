@@ -1,14 +1,12 @@
 import type { Change } from '../cache/cache.js';
-import { goneVersion } from '../dependents/dependent-run.js';
-import { noteLimit, type TriggerNote } from '../inspect/history.js';
-import { changedWithoutEdit } from '../kube/content.js';
+import { goneVersion, type OwnWrites } from '../effects/own-writes.js';
+import { sameContent } from '../kube/content.js';
 import { jsonEqual } from '../kube/json.js';
 import { describe } from '../kube/kind.js';
 import { versionOf, type AnyObject } from '../kube/object.js';
 import { diffObjects } from '../ownership/object-diff.js';
-
-/** The annotation that stops a primary's reconciles, though not its cleanup. */
-const pauseAnnotation = 'crdsmith/paused';
+import { isPaused } from '../ownership/pause.js';
+import { noteLimit, type TriggerCause, type TriggerNote } from '../telemetry/reconcile-note.js';
 
 /** What a reconcile needs to know of a change. */
 export interface ChangeSummary {
@@ -20,7 +18,7 @@ export interface ChangeSummary {
   /** Whether it changes the spec, or begins the deletion. */
   readonly edited: boolean;
   /** Whether a label, annotation or finalizer came or went. */
-  readonly remarked: boolean;
+  readonly marksChanged: boolean;
   /** Whether it is news even to the reconcile that wrote this version: see `changedWithoutEdit`. */
   readonly reread: boolean;
   readonly note: Omit<TriggerNote, 'relation'>;
@@ -34,14 +32,21 @@ export interface Trigger {
   /** Missing for the primary itself. */
   readonly relation?: string | undefined;
   readonly change?: ChangeSummary;
-  readonly cause?: string;
+  readonly cause?: TriggerCause;
   /** Set for an update that no filter passed, and that counts only because the primary is being deleted. */
   readonly unfiltered?: boolean;
 }
 
-/** Whether a primary asks to be left alone. */
-export function isPaused({ metadata }: AnyObject): boolean {
-  return metadata.annotations?.[pauseAnnotation] === 'true';
+/**
+ * Whether an object reads differently although nobody has edited it. The server prunes and defaults a custom resource
+ * on each read, so when its CRD changes, a field can appear under the same resource version. It can also first show in
+ * the answer to a status or finalizer write, under the same generation. No filter expects either.
+ */
+export function changedWithoutEdit({ before, after }: Change): boolean {
+  if (!before || !after || before.metadata.uid !== after.metadata.uid) return false;
+  if (versionOf(before) === versionOf(after)) return true;
+  const { generation } = after.metadata;
+  return generation !== undefined && generation === before.metadata.generation && !sameContent(before, after);
 }
 
 /** Whether a change gets past the author's filters. Some always do, and a filter that throws lets it through. */
@@ -88,12 +93,32 @@ export function summaryOf(change: Change): ChangeSummary {
     initial,
     edited:
       !jsonEqual(before?.spec, after?.spec) || before?.metadata.deletionTimestamp !== after?.metadata.deletionTimestamp,
-    remarked: !jsonEqual(marksOf(before), marksOf(after)),
+    marksChanged: !jsonEqual(marksOf(before), marksOf(after)),
     reread: changedWithoutEdit(change),
     note: describeChange(change),
   };
   summaries.set(change, summary);
   return summary;
+}
+
+/**
+ * Whether a trigger that arrived during a reconcile calls for another. `retryDue` says that the reconcile failed and
+ * will be retried anyway.
+ */
+export function needsAnotherReconcile(
+  { relation, change, unfiltered }: Trigger,
+  ownWrites: OwnWrites,
+  retryDue: boolean,
+): boolean {
+  if (!change || change.reread) return true;
+  if (ownWrites.isEcho(relation, change.version)) return false;
+  if (!ownWrites.produced(change.version)) return true;
+  // The answer to an author's write can carry someone else's edit, which must not wait for the retry.
+  if (!relation && change.edited) return true;
+  // A reconciler that writes and then throws would never back off, if its own write woke it.
+  if (retryDue) return false;
+  // A cleanup that stamps the time on its primary, and waits, must not wake itself for ever.
+  return !unfiltered || change.marksChanged;
 }
 
 /** A trigger as history keeps it. */

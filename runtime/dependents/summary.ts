@@ -1,6 +1,6 @@
 import type { Outcome } from '../authoring/outcome.js';
 import { sortedEntries } from '../kube/collections.js';
-import type { Readiness } from './kubernetes/readiness.js';
+import type { Readiness } from './readiness.js';
 
 /** How one object of a dependent stands. */
 export interface Member {
@@ -20,12 +20,13 @@ export function firstOf(reasons: readonly string[]): string | undefined {
 export function summarize(members: ReadonlyMap<string, Member>, many: boolean): Outcome<unknown> {
   const present = sortedEntries(members).filter(([, { value }]) => value !== undefined);
   const value = many ? new Map(present.map(([key, member]) => [key, member.value])) : members.get('')?.value;
-  const all = [...members.values()];
-  const failure = firstOf(
-    all.flatMap(({ title, readiness: x }) => (typeof x === 'object' ? `${title}: ${x.failed}` : [])),
-  );
+  const firstIn = (state: 'failed' | 'waiting'): string | undefined =>
+    firstOf(
+      [...members.values()].flatMap(({ title, readiness: x }) => (x.state === state ? `${title}: ${x.reason}` : [])),
+    );
+  const failure = firstIn('failed');
   if (failure) return { state: 'failed', reason: failure, value };
-  const wait = firstOf(all.flatMap(({ title, readiness: x }) => (typeof x === 'string' ? `${title}: ${x}` : [])));
+  const wait = firstIn('waiting');
   return wait ? { state: 'waiting', reason: wait, value } : { state: 'ready', value };
 }
 
@@ -39,9 +40,4 @@ export function desiredByKey(desired: unknown, many: boolean): ReadonlyMap<strin
       throw new Error('desired() must return an object, or absent');
   }
   return all as ReadonlyMap<string, object>;
-}
-
-/** An author's `ready()` result as a readiness. Only `true` is ready. */
-export function authorReadiness(result: unknown): Readiness {
-  return result === true || (typeof result === 'string' && result) || 'it is not ready';
 }

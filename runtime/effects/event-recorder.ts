@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import type { EventInput } from '../authoring/context.js';
-import type { ApiClient } from '../client/api-client.js';
 import { ignoreNotFound } from '../client/errors.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { Event } from '../kinds/index.js';
 import { messageOf } from '../kube/errors.js';
 import { safeLabel } from '../kube/names.js';
-import type { AnyObject } from '../kube/object.js';
+import { keyOf, type AnyObject } from '../kube/object.js';
+import type { EventStream } from '../telemetry/event-stream.js';
 import type { Logger } from '../telemetry/log.js';
 
 interface Series {
@@ -31,19 +32,22 @@ function eventName({ metadata }: AnyObject): string {
   return `${safeLabel(metadata.name, 200)}.${randomBytes(8).toString('hex')}`;
 }
 
-/** Writes Events in the background, one at a time. A repeat raises a count, and a flood is dropped. */
+/** Writes Kubernetes Events in the background, one at a time. A repeat raises a count, and a flood is dropped. */
 export class EventRecorder {
-  readonly #client: ApiClient;
+  readonly #cluster: Cluster;
   readonly #component: string;
   readonly #log: Logger;
   readonly #budgets = new Map<string, Budget>();
   #sending: Promise<void> = Promise.resolve();
   #backlog = 0;
 
-  constructor(client: ApiClient, component: string, log: Logger) {
-    this.#client = client;
+  constructor(cluster: Cluster, component: string, events: EventStream, log: Logger) {
+    this.#cluster = cluster;
     this.#component = component;
     this.#log = log;
+    events.on('primaryGone', ({ uid }) => {
+      for (const type of ['Normal', 'Warning']) this.#budgets.delete(`${uid} ${type}`);
+    });
   }
 
   record(object: AnyObject, { type = 'Normal', reason, message }: EventInput): void {
@@ -61,11 +65,6 @@ export class EventRecorder {
       .then(() => this.#send(object, event, series))
       .catch((error: unknown) => this.#log.debug(`An Event was dropped: ${messageOf(error)}`))
       .finally(() => this.#backlog--);
-  }
-
-  /** Drops what is remembered of a deleted object. */
-  forget(uid: string): void {
-    for (const type of ['Normal', 'Warning']) this.#budgets.delete(`${uid} ${type}`);
   }
 
   /** Resolves when the Events recorded so far are sent or dropped. */
@@ -87,9 +86,10 @@ export class EventRecorder {
   async #send({ apiVersion, kind, metadata }: AnyObject, event: EventInput, series: Series): Promise<void> {
     const key = { name: series.name, namespace: metadata.namespace ?? 'default' };
     const progress = { count: series.count, lastTimestamp: new Date().toISOString() };
+    const client = this.#cluster.clientFor(keyOf(metadata), { observer: undefined });
     // Events expire, so the one to count up may be gone.
-    if (series.stored && (await this.#client.patch(Event, key, progress).catch(ignoreNotFound))) return;
-    await this.#client.create(Event, {
+    if (series.stored && (await client.patch(Event, key, progress).catch(ignoreNotFound))) return;
+    await client.create(Event, {
       metadata: key,
       involvedObject: { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
       source: { component: this.#component },

@@ -1,11 +1,23 @@
-import type { PlannedChange } from '../dependents/dependent-run.js';
+import type { FieldChange } from '../kube/diff.js';
 import { keyOf, type AnyObject } from '../kube/object.js';
 import { diffObjects } from '../ownership/object-diff.js';
+
+/** Something that a dry run would have done. */
+export interface PlannedChange {
+  readonly action: 'create' | 'update' | 'recreate' | 'delete' | 'release';
+  readonly dependent?: string;
+  readonly kind: string;
+  readonly object: string;
+  readonly fields: readonly FieldChange[];
+  readonly restartsPods?: boolean;
+  /** What outlives a recreation, such as `Pods and claims`, or what an adopted object has beyond what is desired. */
+  readonly keeps?: string | undefined;
+}
 
 const podTemplate = /^spec\.template\b/;
 const rollingKinds = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
-/** Describes a write for `plan`. With `keepsPods` a recreated object takes over those of the old one. */
+/** Describes for `plan` a write to a dependent. With `keepsPods` a recreated object takes over those of the old one. */
 export function plannedChange(
   action: PlannedChange['action'],
   dependent: string,
@@ -20,4 +32,14 @@ export function plannedChange(
   const restartsPods =
     rolls || (kind === 'Pod' && (replacesPods || fields.some(({ path }) => path.endsWith('.image'))));
   return { action, dependent, kind, object: keyOf(metadata), fields, restartsPods };
+}
+
+/** Describes for `plan` a write to a primary. */
+export function plannedUpdate(before: AnyObject, after: AnyObject): PlannedChange {
+  return { action: 'update', kind: after.kind, object: keyOf(after.metadata), fields: diffObjects(before, after) };
+}
+
+/** Describes for `plan` the end of a primary. */
+export function plannedDeletion({ kind, metadata }: AnyObject): PlannedChange {
+  return { action: 'delete', kind, object: keyOf(metadata), fields: [] };
 }

@@ -1,11 +1,5 @@
+import { triggerText, type ReconcileNote } from '../telemetry/reconcile-note.js';
 import type { Explanation } from './explanation.js';
-import type { ReconcileNote, TriggerNote } from './history.js';
-
-/** A trigger in words. */
-export function triggerText({ cause, relation, object, fields }: TriggerNote): string {
-  const via = relation ? ` (${relation})` : '';
-  return `${object ? `${object}${via} ${cause}` : cause + via}${fields?.length ? `: ${fields.join(', ')}` : ''}`;
-}
 
 /** Draws each node under the first of its `dependsOn` that is a dependent, and names the others beside it. */
 function tree(workflow: Explanation['workflow'], parent: string | undefined, indent: string): string[] {
@@ -20,7 +14,7 @@ function tree(workflow: Explanation['workflow'], parent: string | undefined, ind
   });
 }
 
-function endingOf({ error, result }: ReconcileNote): string {
+function resultText({ error, result }: ReconcileNote): string {
   if (result === 'superseded' || result === 'interrupted') return result;
   return error ? 'failed' : 'ok';
 }
@@ -44,7 +38,7 @@ export function explanationText({
   next,
 }: Explanation): string {
   const history = reconciles.flatMap((note) => [
-    `  ${new Date(note.startedAt).toISOString()}  ${note.durationMs} ms  ${endingOf(note)}`,
+    `  ${new Date(note.startedAt).toISOString()}  ${note.durationMs} ms  ${resultText(note)}`,
     ...note.triggers.map((trigger) => `    why    ${triggerText(trigger)}`),
     ...note.writes.map((write) => `    wrote  ${write}`),
     ...(note.truncated ? ['    ...    and more'] : []),

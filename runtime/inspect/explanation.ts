@@ -1,6 +1,7 @@
-import { isPaused } from '../controller/triggers.js';
 import { keyOf } from '../kube/object.js';
-import type { NodeNote, ReconcileNote } from './history.js';
+import { isPaused } from '../ownership/pause.js';
+import type { NodeNote, ReconcileNote } from '../telemetry/reconcile-note.js';
+import type { History } from './history.js';
 import type { Selected } from './selection.js';
 
 /** What the running operator knows of one primary. It holds no value of any object. */
@@ -20,7 +21,7 @@ export interface Explanation {
 function nextRun({ controller, primary }: Selected, leading: boolean): string {
   if (!leading) return 'not here: this replica is a standby';
   if (isPaused(primary) && !primary.metadata.deletionTimestamp) return 'when the annotation crdsmith/paused is removed';
-  if (!controller.assembly.ready(primary.metadata.namespace)) return 'when the caches are filled';
+  if (!controller.caches.ready(primary.metadata.namespace)) return 'when the caches are filled';
   const next = controller.queue.next(keyOf(primary.metadata));
   if (next === undefined) return 'on the next change or resync';
   if (typeof next === 'number') return `in ${(Math.max(0, next - Date.now()) / 1000).toFixed(1)} s, or on a change`;
@@ -28,17 +29,16 @@ function nextRun({ controller, primary }: Selected, leading: boolean): string {
 }
 
 /** Gathers one primary's explanation. */
-export function explain(selected: Selected, leading: boolean): Explanation {
+export function explain(selected: Selected, history: History, leading: boolean): Explanation {
   const { controller, primary } = selected;
-  const { nodes, host } = controller.assembly;
-  const reconciles = host.history.get(controller.name, primary.metadata.uid);
+  const reconciles = history.get(controller.name, primary.metadata.uid);
   const last = reconciles.findLast((note) => note.nodes);
   return {
     controller: controller.name,
     kind: primary.kind,
     object: keyOf(primary.metadata),
     deleting: !!primary.metadata.deletionTimestamp,
-    workflow: nodes.map(({ name, dependsOn }) => ({
+    workflow: Object.entries(controller.topology.dependents ?? {}).map(([name, { dependsOn = [] }]) => ({
       name,
       state: 'unknown',
       ...last?.nodes?.find((x) => x.name === name),

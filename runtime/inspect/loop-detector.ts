@@ -1,11 +1,11 @@
-import type { ApiClient } from '../client/api-client.js';
-import type { Trigger } from '../controller/triggers.js';
+import type { Reader } from '../client/api-client.js';
 import { leadingKeys } from '../kube/diff.js';
-import { describe, type AnyKind } from '../kube/kind.js';
-import { keyOf, parseKey, type AnyObject, type ObjectKey } from '../kube/object.js';
-import { rivalAt, type DriftedField } from '../ownership/field-ownership.js';
+import type { AnyKind } from '../kube/kind.js';
+import { parseKey } from '../kube/object.js';
+import { rivalAt } from '../ownership/field-ownership.js';
+import type { EventStream, FieldDrifted, Reconciled } from '../telemetry/event-stream.js';
 import type { Logger } from '../telemetry/log.js';
-import type { ReconcileNote } from './history.js';
+import type { TriggerNote } from '../telemetry/reconcile-note.js';
 
 const limit = 2000;
 const fight = { times: 5, within: 60_000 };
@@ -14,57 +14,61 @@ const hotLoop = { times: 20, within: 10_000 };
 /** Notices fights over a field and reconciles that keep causing each other, and warns once of each. */
 export class LoopDetector {
   readonly #log: Logger;
-  readonly #client: ApiClient;
-  readonly #managers: readonly string[];
+  readonly #reader: Reader;
   readonly #counts = new Map<string, { since: number; count: number }>();
   readonly #warned = new Set<string>();
 
-  constructor(log: Logger, client: ApiClient, managers: readonly string[]) {
+  constructor(events: EventStream, reader: Reader, log: Logger) {
     this.#log = log;
-    this.#client = client;
-    this.#managers = managers;
+    this.#reader = reader;
+    events.on('fieldDrifted', (event) => this.#drifted(event));
+    events.on('reconciled', (event) => this.#reconciled(event));
   }
 
-  /** Call before taking a field back. The rival's name can be read only until then. */
-  async drifted(primary: AnyObject, kind: AnyKind, object: AnyObject, { path, steps }: DriftedField): Promise<void> {
-    const title = describe(kind, object.metadata);
-    if (!this.#repeats(`${title} ${path}`, fight)) return;
-    const manager = await this.#rival(kind, object.metadata, steps, this.#managers);
-    this.#log.warn(
-      { object: keyOf(primary.metadata), field: path, manager },
-      `Field manager "${manager}" keeps changing ${path} of ${title}, and this operator keeps changing it back. ` +
-        'Leave the field out of desired(), or stop the other writer.',
-    );
+  #drifted({ controller, object, title, path, manager = 'unknown' }: FieldDrifted): void {
+    if (!this.#repeats(`${controller} ${title} ${path}`, fight)) return;
+    this.#log
+      .child({ controller })
+      .warn(
+        { object, field: path, manager },
+        `Field manager "${manager}" keeps changing ${path} of ${title}, and this operator keeps changing it back. ` +
+          'Leave the field out of desired(), or stop the other writer.',
+      );
   }
 
-  /** Call after each reconcile. One that keeps writing because one field keeps changing is a loop. */
-  async reconciled(
-    primary: AnyObject,
-    note: ReconcileNote,
-    triggers: readonly Trigger[],
-    kindOf: (trigger: Trigger) => AnyKind | undefined,
-  ): Promise<void> {
+  /** A primary that keeps being reconciled and written because one field keeps changing is in a loop. */
+  #reconciled(event: Reconciled): void {
+    const { controller, uid, note } = event;
     const [first] = note.triggers;
     const path = first?.fields?.[0];
     if (note.writes.length === 0 || !first || (!path && first.cause !== 'requeue')) return;
-    if (!this.#repeats(`${primary.metadata.uid} ${first.object} ${path}`, hotLoop)) return;
-    const changed = triggers[0]?.change?.key;
-    const kind = triggers[0] && kindOf(triggers[0]);
-    const steps = leadingKeys(path ?? '').map((key) => `f:${key}`);
-    const manager = changed && kind && (await this.#rival(kind, parseKey(changed), steps, []));
+    if (this.#repeats(`${controller} ${uid} ${first.object} ${path}`, hotLoop))
+      void this.#warnOfLoop(event, first, path);
+  }
+
+  async #warnOfLoop(
+    { controller, object, changed }: Reconciled,
+    first: TriggerNote,
+    path: string | undefined,
+  ): Promise<void> {
+    const manager = changed && (await this.#lastWriter(changed.kind, changed.key, path ?? ''));
     const cause = path
       ? `${path} of ${first.object} keeps changing (last written by "${manager}")`
       : 'it keeps asking for a requeue';
-    this.#log.warn(
-      { object: keyOf(primary.metadata), field: path, manager },
-      `Hot loop: reconciled and wrote ${hotLoop.times} times in ${hotLoop.within / 1000} s, because ${cause}. ` +
-        'Look for a value that differs on each run, such as a time or a random number.',
-    );
+    this.#log
+      .child({ controller })
+      .warn(
+        { object, field: path, manager },
+        `Hot loop: reconciled and wrote ${hotLoop.times} times in ${hotLoop.within / 1000} s, because ${cause}. ` +
+          'Look for a value that differs on each run, such as a time or a random number.',
+      );
   }
 
-  async #rival(kind: AnyKind, key: ObjectKey, steps: readonly string[], ignored: readonly string[]): Promise<string> {
-    const live = await this.#client.get(kind, key).catch(() => undefined);
-    return (live && rivalAt(live, steps, ignored)) ?? 'unknown';
+  /** Asks the server, since a cached object has only our own `managedFields`. */
+  async #lastWriter(kind: AnyKind, key: string, path: string): Promise<string> {
+    const live = await this.#reader.get(kind, parseKey(key)).catch(() => undefined);
+    const steps = leadingKeys(path).map((each) => `f:${each}`);
+    return (live && rivalAt(live, steps, [])) ?? 'unknown';
   }
 
   #repeats(id: string, { times, within }: typeof fight): boolean {

@@ -1,37 +1,34 @@
-import type { OperatorDefinition } from '../authoring/definition.js';
-import { isPaused } from '../controller/triggers.js';
-import type { PlannedChange } from '../dependents/dependent-run.js';
-import { notYetCreated } from '../dependents/kubernetes/object-writer.js';
-import { forEachConcurrently } from '../kube/concurrency.js';
+import { DryRunEffects } from '../effects/dry-run-effects.js';
+import type { PlannedChange } from '../effects/planned-change.js';
 import { messageOf } from '../kube/errors.js';
 import { keyOf } from '../kube/object.js';
-import { within } from '../kube/time.js';
-import type { OperatorOptions } from '../operator/options.js';
-import { Session } from '../operator/running-operator.js';
-import { diffObjects } from '../ownership/object-diff.js';
-import { ReconcileRun } from '../reconcile/reconcile-run.js';
-import { reconcile } from '../reconcile/reconcile.js';
-import { createLogger } from '../telemetry/log.js';
-import type { NodeOutcomes } from '../workflow/workflow.js';
-import { selectPrimaries, type Selected } from './selection.js';
+import { isPaused } from '../ownership/pause.js';
+import type { Topology } from '../topology/topology.js';
+import type { NodeOutcomes } from '../workflow/node.js';
+import type { Selected } from './selection.js';
 
 /** What one reconcile of one primary would do. */
 export interface PrimaryPlan {
   readonly controller: string;
   readonly kind: string;
   readonly object: string;
-  readonly changes: readonly Omit<PlannedChange, 'byClient'>[];
+  readonly changes: readonly PlannedChange[];
   /** The dependents that would not run: `blocked` for now, or `unknown` until something that they need is made. */
   readonly held: readonly { readonly dependent: string; readonly state: string; readonly reason: string }[];
   readonly note?: string | undefined;
   readonly error?: string | undefined;
 }
 
-function heldNodes({ assembly }: ReconcileRun, outcomes: NodeOutcomes = new Map()): PrimaryPlan['held'] {
+function heldNodes(
+  { dependents }: Topology,
+  changes: readonly PlannedChange[],
+  outcomes: NodeOutcomes = new Map(),
+): PrimaryPlan['held'] {
+  const created = changes.filter(({ action }) => action === 'create' || action === 'recreate');
   const unmade = (name: string): boolean => {
-    const outcome = outcomes.get(name);
-    if (outcome?.state === 'waiting') return outcome.reason.includes(notYetCreated);
-    return outcome?.state === 'blocked' && assembly.nodes.find((node) => node.name === name)!.dependsOn.some(unmade);
+    const state = outcomes.get(name)?.state;
+    if (state === 'waiting') return created.some(({ dependent }) => dependent === name);
+    return state === 'blocked' && !!dependents![name]!.dependsOn?.some(unmade);
   };
   return [...outcomes].flatMap(([dependent, outcome]) => {
     if (outcome.state !== 'blocked' && outcome.state !== 'inactive' && outcome.state !== 'lost') return [];
@@ -39,15 +36,10 @@ function heldNodes({ assembly }: ReconcileRun, outcomes: NodeOutcomes = new Map(
   });
 }
 
-/** Fills in what a write through the author's client would change, and drops writes that would change nothing. */
-async function resolveChanges(run: ReconcileRun): Promise<PrimaryPlan['changes']> {
+/** The changes that are worth showing, each once, the dependents' first. */
+function notable(planned: readonly PlannedChange[]): PlannedChange[] {
   const changes = new Map<string, PlannedChange>();
-  for (const { byClient, ...planned } of run.plan!) {
-    let change = planned;
-    if (byClient && change.action === 'update') {
-      const live = await run.client.get(byClient.kind, byClient.object.metadata);
-      change = live ? { ...change, fields: diffObjects(live, byClient.object) } : { ...change, action: 'create' };
-    }
+  for (const change of planned) {
     const idle = change.action === 'update' && change.fields.length === 0 && change.kind !== 'external';
     if (!idle) changes.set(JSON.stringify(change), change);
   }
@@ -62,47 +54,22 @@ async function resolveChanges(run: ReconcileRun): Promise<PrimaryPlan['changes']
   );
 }
 
-async function planOne({ controller, primary }: Selected): Promise<PrimaryPlan> {
+/** Reconciles one primary as a dry run. */
+export async function planPrimary({ controller, primary }: Selected): Promise<PrimaryPlan> {
   const subject = { controller: controller.name, kind: primary.kind, object: keyOf(primary.metadata) };
   const deleting = !!primary.metadata.deletionTimestamp;
   if (isPaused(primary) && !deleting) return { ...subject, changes: [], held: [], note: 'it is paused' };
-  const run = new ReconcileRun(controller.assembly, primary, 0, true);
-  run.limitTo(Math.min(controller.settings.timeout, 600_000));
-  const { error, outcomes } = await reconcile(run).finally(() => run.deadline.clear());
-  const moved = run.superseded || run.interruption === 'gone';
+  const timeout = Math.min(controller.settings.timeout, 600_000);
+  const { effects, outcome } = await controller.reconcileOnce(primary, (owner) => new DryRunEffects(owner), timeout);
+  const changes = await effects.changes();
+  const moved = outcome.state === 'superseded' ? 'it changed while it was being planned; plan it again' : undefined;
   return {
     ...subject,
-    changes: await resolveChanges(run),
-    held: heldNodes(run, outcomes),
+    changes: notable(changes),
+    held: heldNodes(controller.topology, changes, outcome.outcomes),
     note: deleting
-      ? `it is being deleted already${controller.assembly.reconciler.cleanup ? '; cleanup() would run first, and may hold this up' : ''}`
+      ? `it is being deleted already${controller.hasCleanup ? '; cleanup() would run first, and may hold this up' : ''}`
       : undefined,
-    error: error ? messageOf(error) : moved ? 'it changed while it was being planned; plan it again' : undefined,
+    error: outcome.state === 'failed' ? messageOf(outcome.error) : moved,
   };
-}
-
-/** Reconciles primaries once as a dry run. `target` is `KIND` or `KIND/NAME`. */
-export async function plan(
-  definition: OperatorDefinition,
-  options: OperatorOptions,
-  target?: string,
-  namespace?: string,
-): Promise<PrimaryPlan[]> {
-  const log = options.log ?? createLogger(options.logLevel ?? 'warn', options.logFormat);
-  const session = new Session(definition, options, log, { dryRun: true });
-  try {
-    await session.open();
-    // A running operator waits for a missing CRD or right. A plan has to end.
-    while (!session.health().ready) {
-      const faults = session.faults();
-      if (faults.length > 0) throw new Error(faults.join('\n'));
-      await within(100, session.filled());
-    }
-    const selected = selectPrimaries(session.controllers, target, namespace);
-    const plans: PrimaryPlan[] = [];
-    await forEachConcurrently(selected.entries(), async ([i, each]) => (plans[i] = await planOne(each)));
-    return plans;
-  } finally {
-    await session.close();
-  }
 }

@@ -16,7 +16,7 @@ export function selectPrimaries(
   namespace: string | undefined,
 ): Selected[] {
   const [type, name, extra] = target?.split('/') ?? [];
-  const matching = controllers.filter(({ assembly: { topology } }) => {
+  const matching = controllers.filter(({ topology }) => {
     const { kind, plural } = topology.kind;
     const names = [kind, plural, ...(topology.shortNames ?? [])].flatMap((x) => [x, `${x}.${groupOf(topology.kind)}`]);
     return (
@@ -25,11 +25,11 @@ export function selectPrimaries(
     );
   });
   if (target !== undefined && (matching.length === 0 || extra !== undefined)) {
-    const known = [...new Set(controllers.map(({ assembly }) => assembly.topology.kind.kind.toLowerCase()))].join(', ');
+    const known = [...new Set(controllers.map(({ topology }) => topology.kind.kind.toLowerCase()))].join(', ');
     throw new Error(`"${target}" is not KIND or KIND/NAME. The kinds are: ${known}.`);
   }
   const selected = matching.flatMap((controller) => {
-    const { primaries } = controller.assembly;
+    const { primaries } = controller;
     return primaries
       .getAll([...primaries.entries()].map(([key]) => key))
       .filter(

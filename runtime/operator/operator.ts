@@ -1,34 +1,52 @@
-import type { Server } from 'node:http';
 import type { OperatorDefinition } from '../authoring/definition.js';
 import type { Namespaces } from '../cluster/namespaces.js';
-import { messageOf } from '../kube/errors.js';
 import { createLogger, type Logger } from '../telemetry/log.js';
-import { close, serve } from './endpoints.js';
 import type { Health } from './health.js';
+import type { Lifecycle } from './lifecycle.js';
 import type { OperatorOptions } from './options.js';
-import { routesByAddress } from './routes.js';
-import { Session, type SessionHooks } from './running-operator.js';
+import { RunningOperator, type Subscriber } from './running-operator.js';
 
-/** One `start()`, and what it has opened so far. */
-interface Run {
-  session?: Session;
-  readonly servers: Server[];
+/** One call of `start()`. */
+interface Start {
+  running?: RunningOperator;
+  /** Settles when every component has started. */
   opened?: Promise<void>;
+  /** Settles when the caches are filled too. */
   started?: Promise<void>;
-  cancelled: boolean;
+  readonly cancel: AbortController;
 }
 
-/** Runs an operator inside your own program. `run` does the same as a command, with flags and signals. */
+/**
+ * Runs an operator inside your own program. It reads no flags, handles no signals and never ends the process:
+ * {@link run} does those, and is what most operators use.
+ *
+ * @example
+ * ```ts
+ * import { Operator } from 'crdsmith';
+ * import { operator } from './controllers.gen.js';
+ *
+ * const embedded = new Operator(operator, { kubeconfig: 'kubeconfig.yaml', namespaces: ['team-a'] });
+ * await embedded.start();
+ * process.once('SIGTERM', () => void embedded.stop());
+ * ```
+ */
 export class Operator<Services = unknown> {
-  /** @internal */
-  hooks: SessionHooks = {};
+  /** @internal Each is given the event stream of every later start. */
+  readonly eventSubscribers: Subscriber[] = [];
   readonly #definition: OperatorDefinition<Services>;
   readonly #log: Logger;
   #options: OperatorOptions<Services>;
-  #run: Run | undefined;
-  #lastSession: Session | undefined;
+  #current: Start | undefined;
+  /** The components that are running, or are still being stopped. */
+  #lifecycle: Lifecycle | undefined;
   #stopped: Promise<void> = Promise.resolve();
 
+  /**
+   * Does nothing to the cluster until `start()`.
+   *
+   * @param definition - The `operator` that `controllers.gen.ts` exports.
+   * @param options - Which cluster to use, and how to run.
+   */
   constructor(definition: OperatorDefinition<Services>, options: OperatorOptions<NoInfer<Services>> = {}) {
     this.#definition = definition;
     this.#options = options;
@@ -36,73 +54,75 @@ export class Operator<Services = unknown> {
   }
 
   /** @internal */
-  get session(): Session | undefined {
-    return this.#run?.session;
+  get runningOperator(): RunningOperator | undefined {
+    return this.#current?.running;
   }
 
   /**
-   * Resolves when every cache is filled, or `stop()` is called. It rejects on a fault in its settings. A missing CRD,
-   * right or server is logged, shown by `health()` and waited for. Calling it again changes nothing.
+   * Starts watching and reconciling. Resolves when every cache is filled, or `stop()` is called. A missing CRD, right
+   * or server is logged, shown by `health()` and waited for. Calling it again changes nothing.
+   *
+   * @throws If a setting or the kubeconfig is at fault, a port is taken, or `createServices` throws.
    */
   start(): Promise<void> {
-    if (this.#run) return this.#run.started!;
-    const run: Run = (this.#run = { servers: [], cancelled: false });
-    run.opened = this.#stopped.then(() => this.#open(run));
-    run.started = run.opened.then(
+    if (this.#current) return this.#current.started!;
+    const start: Start = (this.#current = { cancel: new AbortController() });
+    const { signal } = start.cancel;
+    start.opened = this.#stopped.then(() => {
+      if (signal.aborted) return;
+      start.running = new RunningOperator(this.#definition, this.#options, this.#log, this.eventSubscribers);
+      this.#lifecycle = start.running.lifecycle;
+      return this.#lifecycle.start();
+    });
+    start.started = start.opened.then(
       async () => {
-        await run.session?.filled();
-        if (!run.cancelled) this.#log.info(`${this.#definition.name} has started`);
+        await start.running?.cluster.filled(signal);
+        if (!signal.aborted) this.#log.info(`${this.#definition.name} has started`);
       },
       async (error: unknown) => {
-        if (this.#run === run) await this.stop();
+        if (this.#current === start) await this.stop();
         throw error;
       },
     );
-    return run.started;
+    return start.started;
   }
 
-  /** Lets reconciles finish and then closes everything. It is safe at any time, and `start()` can follow it. */
+  /**
+   * Lets reconciles finish for up to `shutdownTimeout`, gives up the Lease, and closes the services and every
+   * connection. It is safe at any time, and `start()` can follow it.
+   */
   stop(): Promise<void> {
-    const run = this.#run;
-    if (!run) return this.#stopped;
-    this.#run = undefined;
-    run.cancelled = true;
-    return (this.#stopped = run
+    const start = this.#current;
+    if (!start) return this.#stopped;
+    this.#current = undefined;
+    start.cancel.abort();
+    return (this.#stopped = start
       .opened!.catch(() => undefined)
       .then(async () => {
-        await run.session?.close();
-        this.#lastSession = undefined;
-        await Promise.all(run.servers.map(close));
+        await start.running?.lifecycle.stop();
+        this.#lifecycle = undefined;
       }));
   }
 
   /** @internal Gives up at once, even during a `stop()`, in a process that is about to exit. */
   async abandon(): Promise<void> {
-    await this.#lastSession?.abandon();
+    await this.#lifecycle?.abandon();
   }
 
-  /** What `/readyz` reports. */
+  /** Whether the operator is ready and leading, and if not ready why. It is what `/readyz` reports. */
   health(): Health {
-    return this.#run?.session?.health() ?? { ready: false, leading: false, problems: ['The operator is not running'] };
-  }
-
-  /** Changes the watched namespaces. Nothing in one that is dropped is deleted or cleaned up. */
-  setNamespaces(namespaces: Namespaces): void {
-    this.#run?.session?.setNamespaces(namespaces);
-    this.#options = { ...this.#options, namespaces };
-  }
-
-  async #open(run: Run): Promise<void> {
-    if (run.cancelled) return;
-    const session = (run.session = new Session(this.#definition, this.#options, this.#log, this.hooks));
-    this.#lastSession = session;
-    for (const [address, routes] of routesByAddress(session, this.#options))
-      run.servers.push(await serve(address, routes));
-    await session.open();
-    session.preflight().then(
-      (missing) =>
-        missing.length > 0 && this.#log.error(`The operator lacks:\n${missing.map((x) => `  - ${x}`).join('\n')}`),
-      (error: unknown) => this.#log.warn(`The start-up check was skipped: ${messageOf(error)}`),
+    return (
+      this.runningOperator?.health() ?? { ready: false, leading: false, problems: ['The operator is not running'] }
     );
+  }
+
+  /**
+   * Changes the watched namespaces, at once and for later starts. Nothing in one that is dropped is deleted or cleaned up.
+   *
+   * @throws If a running operator would switch between `'all'` and anything else. Stop it first for that.
+   */
+  setNamespaces(namespaces: Namespaces): void {
+    this.runningOperator?.cluster.setNamespaces(namespaces);
+    this.#options = { ...this.#options, namespaces };
   }
 }

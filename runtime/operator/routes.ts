@@ -1,31 +1,49 @@
+import type { Cluster } from '../cluster/cluster.js';
+import type { Controller } from '../controller/controller.js';
 import { explain, type Explanation } from '../inspect/explanation.js';
+import type { History } from '../inspect/history.js';
 import { selectPrimaries } from '../inspect/selection.js';
 import { messageOf } from '../kube/errors.js';
 import { resourceName } from '../kube/kind.js';
+import type { Metrics } from '../telemetry/metrics.js';
+import type { LeaderElection } from './election/leader-election.js';
 import { parseBindAddress, type Routes } from './endpoints.js';
+import type { Health } from './health.js';
 import type { OperatorOptions } from './options.js';
-import type { Session } from './running-operator.js';
 
-function renderMetrics(session: Session): Promise<string> {
-  return session.metrics.render({
-    queues: session.controllers.map(({ name, queue, settings }) => ({
+/** A running operator, as its endpoints see it. */
+export interface Inspectable {
+  readonly cluster: Cluster;
+  readonly controllers: readonly Controller[];
+  readonly election: LeaderElection | undefined;
+  readonly metrics: Metrics;
+  readonly history: History;
+  health(): Health;
+}
+
+function renderMetrics({ metrics, controllers, cluster, election }: Inspectable): Promise<string> {
+  return metrics.render({
+    queues: controllers.map(({ name, queue, settings }) => ({
       name,
       depth: queue.depth,
       active: queue.active,
       concurrency: settings.concurrency,
     })),
-    caches: session.caches.all.map(({ spec, size }) => ({ resource: resourceName(spec.kind), size })),
-    leases: session.election ? [{ name: session.election.key.name, leading: session.election.leading }] : [],
+    caches: cluster.caches.all.map(({ spec, size }) => ({ resource: resourceName(spec.kind), size })),
+    leases: election ? [{ name: election.key.name, leading: election.leading }] : [],
   });
 }
 
 /** Explains the primaries that a target names. */
-function explainTarget(session: Session, target: string, namespace: string | undefined): Explanation[] {
-  return selectPrimaries(session.controllers, target, namespace).map((each) => explain(each, session.health().leading));
+export function explainTarget(operator: Inspectable, target: string, namespace: string | undefined): Explanation[] {
+  const { leading } = operator.health();
+  return selectPrimaries(operator.controllers, target, namespace).map((each) =>
+    explain(each, operator.history, leading),
+  );
 }
 
 /** What to serve on each address. Two that are equal share a server. */
-export function routesByAddress(session: Session, options: OperatorOptions): Map<string, Routes> {
+export function routesByAddress(operator: Inspectable, options: OperatorOptions): Map<string, Routes> {
   const all = new Map<string, Routes>();
   const add = (address: string | undefined, routes: Routes): void => {
     if (parseBindAddress(address)) all.set(address!, { ...all.get(address!), ...routes });
@@ -33,17 +51,17 @@ export function routesByAddress(session: Session, options: OperatorOptions): Map
   add(options.healthProbeBindAddress, {
     '/healthz': () => ({ body: 'ok\n' }),
     '/readyz': () => {
-      const { ready, problems } = session.health();
+      const { ready, problems } = operator.health();
       return ready ? { body: 'ok\n' } : { status: 503, body: `${problems.join('\n')}\n` };
     },
   });
   add(options.metricsBindAddress, {
-    '/metrics': async () => ({ type: 'text/plain; version=0.0.4; charset=utf-8', body: await renderMetrics(session) }),
+    '/metrics': async () => ({ type: 'text/plain; version=0.0.4; charset=utf-8', body: await renderMetrics(operator) }),
   });
   add(options.explainPort ? `127.0.0.1:${options.explainPort}` : undefined, {
     '/explain': (query) => {
       try {
-        const found = explainTarget(session, query.get('target') ?? '', query.get('namespace') ?? undefined);
+        const found = explainTarget(operator, query.get('target') ?? '', query.get('namespace') ?? undefined);
         return { type: 'application/json', body: JSON.stringify(found) };
       } catch (error) {
         return { status: 404, body: messageOf(error) };

@@ -1,26 +1,16 @@
 import { Command } from 'commander';
 import type { OperatorDefinition } from '../authoring/definition.js';
 import { inPod } from '../client/kubeconfig.js';
-import { triggerText } from '../inspect/explanation-text.js';
-import type { ReconcileNote } from '../inspect/history.js';
 import { planExitCode, planText } from '../inspect/plan-text.js';
-import { plan } from '../inspect/plan.js';
 import { messageOf } from '../kube/errors.js';
-import { createLogger, type Logger } from '../telemetry/log.js';
+import { logReconciles } from '../telemetry/log-events.js';
+import { createLogger } from '../telemetry/log.js';
 import { addFlags, withFlags } from './flags.js';
 import { Operator } from './operator.js';
 import type { OperatorOptions } from './options.js';
+import { plan } from './plan.js';
 
 const podPorts = { metricsBindAddress: ':8080', healthProbeBindAddress: ':8081', explainPort: 8082 };
-
-function logReconcile(log: Logger, controller: string, object: string, note: ReconcileNote): void {
-  const wrote = note.writes.join(', ') || 'nothing';
-  const why = note.triggers.map(triggerText).join('; ');
-  log.debug(
-    { controller, object, reconcileId: note.id },
-    `${note.error ? 'Failed' : 'Reconciled'} in ${note.durationMs} ms (${why}); wrote ${wrote}${note.waiting ? `; deletion waits: ${note.waiting}` : ''}`,
-  );
-}
 
 /** Exits once the text is written. The author's own code may have left something open. */
 function exit(code: number, text = ''): Promise<never> {
@@ -46,7 +36,7 @@ function exitOnUncaught(report: (message: string, error: Error) => void, last?: 
 async function serve(definition: OperatorDefinition, options: OperatorOptions): Promise<void> {
   const log = options.log ?? createLogger(options.logLevel, options.logFormat);
   const operator = new Operator(definition, { ...(inPod() && podPorts), ...options, log });
-  if (options.logLevel === 'debug') operator.hooks = { onReconcile: (...args) => logReconcile(log, ...args) };
+  if (options.logLevel === 'debug') operator.eventSubscribers.push((events) => logReconciles(events, log));
   let stopping = false;
   exitOnUncaught(
     (message, err) => log.error({ err }, message),
@@ -71,9 +61,22 @@ async function serve(definition: OperatorDefinition, options: OperatorOptions): 
 }
 
 /**
- * Runs an operator as a command: it reads flags, stops cleanly on SIGTERM, and has the subcommand `plan`.
- * On an error that nobody catches it logs that, releases the Lease and exits 1.
- * A flag or environment variable overrides the option of the same meaning.
+ * Runs an operator as a command, which is what `generated/main.ts` does. It reads flags and environment variables,
+ * which override the options of the same meaning, stops cleanly on SIGTERM, and has the subcommand `plan`.
+ *
+ * It resolves when the caches are filled, and the operator then goes on until the process is told to stop. On a fault
+ * in its settings, or an error that nobody catches, it logs that, releases the Lease and exits 1. To run an operator
+ * inside a program that has other things to do, use {@link Operator}.
+ *
+ * @param definition - The `operator` that `controllers.gen.ts` exports.
+ * @param options - The settings that apply where no flag is given.
+ * @example
+ * ```ts
+ * import { run } from 'crdsmith';
+ * import { operator } from './controllers.gen.js';
+ *
+ * await run(operator, { concurrency: 4 });
+ * ```
  */
 export async function run<Services>(
   definition: OperatorDefinition<Services>,

@@ -1,4 +1,3 @@
-import type { Surplus } from '../dependents/kubernetes/update/surplus.js';
 import { jsonEqual, type Fields } from '../kube/json.js';
 import type { AnyObject } from '../kube/object.js';
 import { fieldsOf, setAt, valueAt, withoutPlaces, type Entry, type FieldSet } from './field-set.js';
@@ -40,7 +39,7 @@ export function originsIn(
   entries: readonly Entry[],
   cached: AnyObject,
   ownership: Ownership,
-): (part: Surplus) => Origin {
+): (part: { readonly steps: readonly string[] }) => Origin {
   const ours = appliedFields(cached, ownership);
   const others = entries.filter(({ manager = '' }) => !ownership.managers.includes(manager));
   const theirs = fieldsOf(others);

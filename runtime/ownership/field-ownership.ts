@@ -1,4 +1,4 @@
-import { contentOf } from '../dependents/kubernetes/update/surplus.js';
+import { contentOf } from '../kube/content.js';
 import { childPath } from '../kube/diff.js';
 import { canonical, field, isEmpty, isFields, type Fields } from '../kube/json.js';
 import type { AnyObject } from '../kube/object.js';
@@ -52,7 +52,7 @@ function walkList(
   owned: FieldSet,
   live: unknown,
   parent: Place,
-  driftedFields: DriftedField[],
+  found: DriftedField[],
 ): void {
   const list = listKeysOf(owned);
   if (!list) return;
@@ -66,13 +66,12 @@ function walkList(
   for (const [label, item] of desired.entries()) {
     const step = steps[ownedAt[label]!];
     const have = stored[storedAt[label]!];
-    if (step === undefined) driftedFields.push(driftAt({ parent, label, step: list.stepOf(item) }, have));
-    else if (isFields(item)) walk(item, owned[step], have, { parent, label, step }, driftedFields);
+    if (step === undefined) found.push(driftAt({ parent, label, step: list.stepOf(item) }, have));
+    else if (isFields(item)) walk(item, owned[step], have, { parent, label, step }, found);
   }
   // Moving an item takes nothing from its owner, but variables and init containers count in their order.
   const order = storedAt.filter((index) => index >= 0);
-  if (isFields(desired[0]) && order.some((index, i) => index < order[i - 1]!))
-    driftedFields.push(driftAt(parent, order));
+  if (isFields(desired[0]) && order.some((index, i) => index < order[i - 1]!)) found.push(driftAt(parent, order));
 }
 
 function walkFields(
@@ -80,57 +79,50 @@ function walkFields(
   owned: FieldSet,
   live: unknown,
   parent: Place | undefined,
-  driftedFields: DriftedField[],
+  found: DriftedField[],
 ): void {
   for (const [label, value] of Object.entries(desired)) {
     const step = `f:${label}`;
-    if (value !== undefined) walk(value, owned[step], field(live, label), { parent, label, step }, driftedFields);
+    if (value !== undefined) walk(value, owned[step], field(live, label), { parent, label, step }, found);
   }
 }
 
-function walk(
-  desired: unknown,
-  owned: FieldSet | undefined,
-  live: unknown,
-  place: Place,
-  driftedFields: DriftedField[],
-): void {
+function walk(desired: unknown, owned: FieldSet | undefined, live: unknown, place: Place, found: DriftedField[]): void {
   if (typeof desired === 'object' && isEmpty(desired)) {
     // The entry never lists an empty keyed list, so for a list nothing is as good as empty. `emptyDir: {}` has to be there.
-    if (!owned && (!isEmpty(live) || (isFields(desired) && live === undefined)))
-      driftedFields.push(driftAt(place, live));
+    if (!owned && (!isEmpty(live) || (isFields(desired) && live === undefined))) found.push(driftAt(place, live));
   } else if (isFields(desired)) {
-    if (!owned || hasChildren(owned)) walkFields(desired, owned ?? {}, live, place, driftedFields);
+    if (!owned || hasChildren(owned)) walkFields(desired, owned ?? {}, live, place, found);
     // This is an object that we own whole, or a map all of whose keys were taken from us.
-    else if (!contains(live, desired)) driftedFields.push(driftAt(place, live, true));
-  } else if (!owned) driftedFields.push(driftAt(place, live));
-  else if (Array.isArray(desired)) walkList(desired, owned, live, place, driftedFields);
+    else if (!contains(live, desired)) found.push(driftAt(place, live, true));
+  } else if (!owned) found.push(driftAt(place, live));
+  else if (Array.isArray(desired)) walkList(desired, owned, live, place, found);
 }
 
 /**
- * The desired fields that `manager` no longer owns. Whoever edits or removes a field takes it out of our entry, so no
- * gap means no drift, whatever defaults, quantities and webhooks have made of the values.
+ * The desired fields that `manager` no longer owns. Whoever edits or removes a field takes it out of our entry, so a
+ * complete entry means no drift, whatever defaults, quantities and webhooks have made of the values.
  */
 export function findDrift(desired: Fields, live: AnyObject, manager: string): DriftedField[] {
   const entry = live.metadata.managedFields?.find(
     (x) => x.manager === manager && x.operation === 'Apply' && !x.subresource,
   );
-  const driftedFields: DriftedField[] = [];
-  walkFields(contentOf(desired), (entry?.fieldsV1 ?? {}) as FieldSet, live, undefined, driftedFields);
-  return driftedFields;
+  const found: DriftedField[] = [];
+  walkFields(contentOf(desired), (entry?.fieldsV1 ?? {}) as FieldSet, live, undefined, found);
+  return found;
 }
 
 /**
- * Whether a gap in an object read from the server is only what a default or a webhook has made of a value that is
+ * Whether a drifted field of an object read from the server is only what a default or a webhook has made of a value that is
  * still ours. If someone had taken a map's keys, they would own them, or the map would be empty.
  */
 export function isRewritten({ metadata }: AnyObject, { owned, steps, value }: DriftedField): boolean {
   return owned && !isEmpty(value) && !hasChildren(setAt(fieldsOf(metadata.managedFields ?? []), steps));
 }
 
-/** A text that is equal for gaps at the same places with the same values. */
-export function describeDrift(driftedFields: readonly DriftedField[]): string[] {
-  return driftedFields.map(({ path, value }) => `${path}=${canonical(value)}`);
+/** A text that is equal for drifted fields at the same places with the same values. */
+export function describeDrift(found: readonly DriftedField[]): string[] {
+  return found.map(({ path, value }) => `${path}=${canonical(value)}`);
 }
 
 /** The manager that owns a place in an object read from the server, or else the last one to have written to it. */

@@ -1,8 +1,8 @@
 import type { Cache } from '../cache/cache.js';
 import type { ApiClient } from '../client/api-client.js';
-import type { DependentRun } from '../dependents/dependent-run.js';
 import { forEachConcurrently } from '../kube/concurrency.js';
 import { keyOf, parseKey, type AnyObject } from '../kube/object.js';
+import type { Restore } from './restore.js';
 
 /** The primary that an object says it was made for. A label gives only its uid; an annotation its key too. */
 export interface RecordedOwner {
@@ -22,7 +22,7 @@ export class FormerOwners {
   }
 
   /** The key of a recorded owner, or nothing if the server confirms that it is gone. */
-  async find({ primary, client }: DependentRun, owner: RecordedOwner): Promise<string | undefined> {
+  async find(primary: AnyObject, client: ApiClient, owner: RecordedOwner): Promise<string | undefined> {
     const key = owner.key ?? (await this.#listWith(primary, client)).get(owner.uid);
     const live = key === undefined ? undefined : await client.get(this.#primaries.spec.kind, parseKey(key));
     return live?.metadata.uid === owner.uid ? key : undefined;
@@ -52,6 +52,6 @@ export class FormerOwners {
 }
 
 /** Whether this primary was restored from the living one under `key`, into another namespace. */
-export function isCloneOf({ primary, restore }: DependentRun, key: string, uid: string): boolean {
+export function isCloneOf(primary: AnyObject, restore: Restore | undefined, key: string, uid: string): boolean {
   return !!restore && (restore.formerUid ?? uid) === uid && parseKey(key).name === primary.metadata.name;
 }

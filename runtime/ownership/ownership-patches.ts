@@ -1,9 +1,17 @@
-import type { Manifest } from '../dependents/kubernetes/manifest.js';
 import { jsonEqual, type Fields } from '../kube/json.js';
-import type { AnyObject } from '../kube/object.js';
+import type { AnyObject, OwnerReference } from '../kube/object.js';
 import { annotations, labels, type Ownership } from './ownership.js';
 
 type Marks = Readonly<Record<string, string>> | undefined;
+
+/** An object with the labels, annotations and owner that it should have. */
+interface Marked {
+  readonly metadata: {
+    readonly labels: Marks;
+    readonly annotations: Marks;
+    readonly ownerReferences: readonly OwnerReference[] | undefined;
+  };
+}
 
 function changes(names: readonly string[], have: Marks, want: Marks): Fields | undefined {
   const differing = names.filter((name) => have?.[name] !== want?.[name]);
@@ -11,12 +19,12 @@ function changes(names: readonly string[], have: Marks, want: Marks): Fields | u
 }
 
 /**
- * The merge patch that gives an object the tracking marks and owner of `wanted`, or without `wanted` removes them,
+ * The merge patch that gives an object our labels and annotations and the owner of `wanted`, or without `wanted` removes them,
  * and touches nothing else. There is none if they are right already.
  */
 export function ownershipPatch(
   object: AnyObject,
-  wanted: Manifest | undefined,
+  wanted: Marked | undefined,
   ownerUid: string,
   ownership: Ownership,
 ): Fields | undefined {

@@ -1,33 +1,38 @@
 import { backoffDelay, longestDelay, type Backoff } from '../kube/time.js';
 import { Lane } from './lane.js';
 
-/** At most `max` reconciles of one primary start in any `per` milliseconds. */
+/**
+ * At most `max` reconciles of one primary start in any `per` milliseconds. A change that comes sooner is not lost: its
+ * reconcile waits.
+ */
 export interface RateLimit {
+  /** How many reconciles may start. At least 1. */
   readonly max: number;
+  /** The length of the sliding window, in milliseconds. */
   readonly per: number;
 }
 
-/** What to do with a key after its turn. */
+/** What to do with a key after its run. */
 export interface RequeueDecision {
   /** Run it again after a delay that grows with each failure in a row. */
   readonly retry?: boolean | undefined;
-  /** The turn is retried because it was overtaken. The delay grows, but it counts as no failure. */
+  /** The run is retried because it was overtaken. The delay grows, but it counts as no failure. */
   readonly superseded?: boolean | undefined;
   /** Run it again after this many milliseconds, at the latest. */
   readonly after?: number | undefined;
 }
 
-/** One turn of one key. */
+/** A key that a worker has taken, for one run. */
 export interface WorkItem {
-  /** How many turns in a row have failed before this one. */
+  /** How many runs in a row have failed before this one. */
   readonly attempt: number;
-  /** How many turns in a row have failed or been superseded before this one. */
+  /** How many runs in a row have failed or been superseded before this one. */
   readonly retries: number;
   /** How many milliseconds the key waited for a worker. */
   readonly waited: number;
-  /** Says that the real work starts only now, so that it covers whatever was added since the turn began. */
+  /** Says that the real work starts only now, so that it covers whatever was added since the run began. */
   begin(): void;
-  /** Frees the worker for other keys. This key stays taken until its turn ends. */
+  /** Frees the worker for other keys. This key stays taken until its run ends. */
   release(): void;
 }
 
@@ -44,14 +49,14 @@ export interface QueueOptions {
 export type Priority = 'fresh' | 'backlog';
 
 interface Entry {
-  /** The turns in a row that asked for a retry, and how many of those were superseded. */
+  /** The runs in a row that asked for a retry, and how many of those were superseded. */
   failures: number;
   superseded: number;
   queuedAt: number | undefined;
   running: boolean;
-  /** Set when the key was added during its turn. */
+  /** Set when the key was added during its run. */
   again: Priority | undefined;
-  /** Set when the key was forgotten during its turn, whose verdict then concerns another object. */
+  /** Set when the key was forgotten during its run, whose decision then concerns another object. */
   forgotten: boolean;
   timer: NodeJS.Timeout | undefined;
   /** When the timer adds the key, in epoch milliseconds. */
@@ -60,15 +65,15 @@ interface Entry {
   starts: number[] | undefined;
 }
 
-/** While both lanes have work, every fifth turn goes to the backlog. */
+/** While both lanes have work, every fifth run goes to the backlog. */
 const freshStreak = 4;
 
-/** Runs keys concurrently, each one turn at a time. Any number of adds during a turn cause exactly one more. */
+/** Runs keys concurrently, each one run at a time. Any number of adds during a run cause exactly one more. */
 export class WorkQueue {
   readonly #options: QueueOptions;
   readonly #entries = new Map<string, Entry>();
   readonly #lanes = { fresh: new Lane(), backlog: new Lane() };
-  readonly #items = new Set<Promise<void>>();
+  readonly #running = new Set<Promise<void>>();
   #workers = 0;
   #streak = 0;
   #state: 'paused' | 'running' | 'closed' = 'paused';
@@ -83,9 +88,9 @@ export class WorkQueue {
     return this.#lanes.fresh.size + this.#lanes.backlog.size;
   }
 
-  /** How many turns are in progress. */
+  /** How many runs are in progress. */
   get active(): number {
-    return this.#items.size;
+    return this.#running.size;
   }
 
   /** How many keys the queue remembers anything about. */
@@ -116,7 +121,7 @@ export class WorkQueue {
     } else if (!entry.throttled) this.#enqueue(key, entry, priority);
   }
 
-  /** Drops a key's failures, timer and rate limit, because its object is gone. A turn that was due stays due. */
+  /** Drops a key's failures, timer and rate limit, because its object is gone. A run that was due stays due. */
   forget(key: string): void {
     const entry = this.#entries.get(key);
     if (!entry) return;
@@ -132,16 +137,16 @@ export class WorkQueue {
     this.#schedule();
   }
 
-  /** Starts no more turns until `resume`. Keys can still be added. */
+  /** Starts no more runs until `resume`. Keys can still be added. */
   pause(): void {
     if (this.#state === 'running') this.#state = 'paused';
   }
 
-  /** Drops all waiting work and timers for good, and resolves when the turns in progress have ended. */
+  /** Drops all waiting work and timers for good, and resolves when the runs in progress have ended. */
   async close(): Promise<void> {
     this.#state = 'closed';
     for (const entry of this.#entries.values()) disarm(entry);
-    await Promise.all(this.#items);
+    await Promise.all(this.#running);
   }
 
   #enqueue(key: string, entry: Entry, priority: Priority): void {
@@ -157,7 +162,7 @@ export class WorkQueue {
     this.#schedule();
   }
 
-  /** Turns never start inside `add`: its caller may be halfway through updating caches and indexes. */
+  /** Runs never start inside `add`: its caller may be halfway through updating caches and indexes. */
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
@@ -191,7 +196,7 @@ export class WorkQueue {
       entry.again = undefined;
       entry.forgotten = false;
     };
-    const handle = {
+    const item = {
       waited,
       begin,
       release,
@@ -202,12 +207,12 @@ export class WorkQueue {
         return entry.failures;
       },
     };
-    const item = this.#options.work(key, handle).then((verdict) => {
-      this.#items.delete(item);
+    const run = this.#options.work(key, item).then((decision) => {
+      this.#running.delete(run);
       release();
-      if (this.#state !== 'closed') this.#finish(key, entry, entry.forgotten ? {} : verdict);
+      if (this.#state !== 'closed') this.#finish(key, entry, entry.forgotten ? {} : decision);
     });
-    this.#items.add(item);
+    this.#running.add(run);
   }
 
   #finish(key: string, entry: Entry, { retry, superseded, after }: RequeueDecision): void {

@@ -1,73 +1,76 @@
 import type { Index, ReconcilerContext } from '../authoring/context.js';
 import type { AnyModel } from '../authoring/definition.js';
-import type { ApiClient } from '../client/api-client.js';
-import { KubernetesNode } from '../dependents/kubernetes/kubernetes-node.js';
-import { keyOf, type Live } from '../kube/object.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { DependentRun } from '../dependents/dependent-run.js';
+import type { Live } from '../kube/object.js';
+import type { Logger } from '../telemetry/log.js';
+import type { Topology } from '../topology/topology.js';
+import type { Cancellation } from './cancellation.js';
 import { namingFor } from './naming.js';
-import type { ReconcileRun } from './reconcile-run.js';
+import type { Relations } from './relations.js';
+import type { WorkflowRun } from './workflow-run.js';
 
-function readRelation(run: ReconcileRun, name: string): unknown {
-  const { referrers, nodes, topology } = run.assembly;
-  const reference = run.references.get(name);
-  if (reference) return reference().value;
-  const referrer = referrers.get(name);
-  if (referrer) return referrer.get(run.primary);
-  const node = nodes.find((each) => each.name === name);
-  if (!(node instanceof KubernetesNode)) throw new Error(`${topology.name} has no cached relation named "${name}"`);
-  run.read.add(name);
-  return node.valueOf(node.objects.cached(run.primary));
+/** What the contexts of all of a controller's reconciles share. */
+export interface ContextDependencies {
+  readonly topology: Topology;
+  readonly relations: Relations;
+  /** The cluster of the primaries. */
+  readonly cluster: Cluster;
+  readonly services: unknown;
 }
 
-/** The author's client has a field manager of its own, so that its applies never erase a dependent's fields. */
-function authorClient(run: ReconcileRun): ApiClient {
-  return run.client.with({
-    fieldManager: `${run.assembly.ownership.manager}/client`,
-    onWrite(write) {
-      const { verb, kind, key, object } = write;
-      const action = verb === 'create' || verb === 'delete' ? verb : 'update';
-      run.wrote(write);
-      run.plan?.push({
-        action,
-        kind: kind.kind,
-        object: keyOf(key),
-        fields: [],
-        byClient: object && { kind, object },
-      });
-    },
-  });
+/** One reconcile, as its context sees it. */
+export interface ContextRun extends DependentRun {
+  readonly cancellation: Cancellation;
+  readonly workflow: WorkflowRun;
+  readonly log: Logger;
+}
+
+function readRelation(run: ContextRun, { topology, relations }: ContextDependencies, name: string): unknown {
+  const reference = run.workflow.reference(name);
+  if (reference) return reference.value;
+  const referrers = relations.referrers.get(name);
+  if (referrers) return referrers.get(run.primary);
+  const node = relations.nodes.find((each) => each.name === name);
+  if (!node?.cachedValue) throw new Error(`${topology.name} has no cached relation named "${name}"`);
+  return node.cachedValue(run);
 }
 
 /** The author's view of a reconcile. Its members work when destructured. */
-export function createContext(run: ReconcileRun): ReconcilerContext<AnyModel> {
-  const { host, topology, indexes, nodes } = run.assembly;
+export function createContext(run: ContextRun, dependencies: ContextDependencies): ReconcilerContext<AnyModel> {
+  const { topology, relations, cluster, services } = dependencies;
+  const {
+    effects,
+    workflow,
+    cancellation: { signal },
+  } = run;
   const { safeName, selectorLabels } = namingFor(topology.kind.kind, run.primary.metadata.name);
   return {
-    services: host.services,
-    kubeConfig: host.kubeConfig,
-    signal: run.signal,
+    services,
+    kubeConfig: cluster.kubeConfig,
+    signal,
     attempt: run.attempt,
-    dryRun: run.plan !== undefined,
+    dryRun: effects.dryRun,
     get client() {
-      return authorClient(run).typed;
+      return effects.authorClientFor(cluster).typed;
     },
     get log() {
       return run.log;
     },
     state: topology.state && { get: () => run.state.get(), set: (document: unknown) => run.state.set(document) },
-    get: (relation) => readRelation(run, relation),
+    get: (relation) => readRelation(run, dependencies, relation),
     lookup<T>(index: Index<T>, term: string) {
-      const read = indexes.get(index);
+      const read = relations.indexes.get(index);
       if (!read) throw new Error(`The index over ${index.kind.kind} is not in the reconciler's options.indexes`);
       return read(term) as unknown as Live<T>[];
     },
-    event: (event) => run.event(event),
+    event(event) {
+      // Code that runs on after its reconcile was cut short has no say.
+      if (!signal.aborted) effects.recordEvent(event);
+    },
     safeName,
     selectorLabels,
-    workflow: (values = {}) => run.runWorkflow(values).then((outcomes) => Object.fromEntries(outcomes)),
-    async lost(dependent) {
-      const lost = await nodes.find((node) => node.name === dependent)?.findLost(run);
-      if (lost) run.losses.set(dependent, lost);
-      return !!lost?.size;
-    },
+    workflow: (values = {}) => workflow.start(values).then((outcomes) => Object.fromEntries(outcomes)),
+    lost: (dependent) => workflow.isLost(dependent),
   };
 }

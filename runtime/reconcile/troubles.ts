@@ -1,23 +1,17 @@
-import type { Outcome } from '../authoring/outcome.js';
+import type { Cache } from '../cache/cache.js';
+import { troubleOf, type Trouble } from '../dependents/trouble.js';
 import { field, type Fields } from '../kube/json.js';
 import type { AnyObject } from '../kube/object.js';
-import { notReadyReasons, type NodeOutcomes } from '../workflow/workflow.js';
+import type { NodeOutcomes } from '../workflow/node.js';
+import { notReadyReasons, parseReasons } from '../workflow/not-ready.js';
 import type { ReconcileRun } from './reconcile-run.js';
-
-/** A dependent's outcome that keeps its primary from being ready, without its value. */
-export interface Trouble {
-  readonly state: keyof typeof notReadyReasons;
-  readonly reason: string;
-  /** Whether it is what a Kubernetes object said of itself, so that a look at that object can clear it. */
-  readonly ofObject: boolean;
-}
 
 type ByDependent = ReadonlyMap<string, Trouble>;
 
 const none: ByDependent = new Map();
 
 /** A primary's `Ready` condition. */
-export function readyOf({ status }: AnyObject): Fields | undefined {
+function readyOf({ status }: AnyObject): Fields | undefined {
   const conditions = field(status, 'conditions');
   return Array.isArray(conditions) ? (conditions as Fields[]).find((x) => field(x, 'type') === 'Ready') : undefined;
 }
@@ -30,32 +24,30 @@ function troublesInReady(primary: AnyObject, names: readonly string[]): ByDepend
     (each) => notReadyReasons[each] === ready?.reason,
   );
   if (!state || typeof ready?.message !== 'string') return undefined;
-  const parts = ready.message.split(new RegExp(`(?:^|; )(${names.join('|')}): `));
-  const troubles = new Map<string, Trouble>();
-  for (let i = 1; i < parts.length; i += 2)
-    troubles.set(parts[i]!, { state, reason: parts[i + 1]!, ofObject: state === 'waiting' });
+  const reasons = [...parseReasons(ready.message, names)];
+  const troubles = new Map(reasons.map(([name, reason]) => [name, { state, reason, ofObject: state === 'waiting' }]));
   return troubles.size > 0 ? troubles : undefined;
-}
-
-function troubleOf(outcome: Outcome<unknown>): Trouble | undefined {
-  if (outcome.state === 'ready' || outcome.state === 'absent' || outcome.state === 'inactive') return undefined;
-  const ofObject = outcome.state === 'waiting' || (outcome.state === 'failed' && !('error' in outcome));
-  return { state: outcome.state, reason: outcome.reason, ofObject };
 }
 
 /** Remembers what last held each primary up, and announces each failure or loss of a dependent once. */
 export class Troubles {
   readonly #byUid = new Map<string, ByDependent>();
+  readonly #names: readonly string[];
+
+  /** `names` are those of the controller's dependents. */
+  constructor(names: readonly string[], primaries: Cache) {
+    this.#names = names;
+    primaries.onGone((uid) => this.#byUid.delete(uid));
+  }
 
   /** What is known of a primary, after a restart from its `Ready`. Nothing if there is no sign of a workflow's run. */
-  of({ primary, assembly }: ReconcileRun): ByDependent | undefined {
-    const names = assembly.nodes.map(({ name }) => name);
-    return this.#byUid.get(primary.metadata.uid) ?? troublesInReady(primary, names);
+  of(primary: AnyObject): ByDependent | undefined {
+    return this.#byUid.get(primary.metadata.uid) ?? troublesInReady(primary, this.#names);
   }
 
   /** Takes the latest outcomes. What threw is announced as the reconcile's failure, and not here. */
   update(run: ReconcileRun, outcomes: NodeOutcomes): void {
-    const before = this.of(run);
+    const before = this.of(run.primary);
     const troubles = new Map<string, Trouble>();
     for (const [name, outcome] of outcomes) {
       const trouble = troubleOf(outcome);
@@ -69,18 +61,14 @@ export class Troubles {
       if (old?.state === trouble.state && old.reason === trouble.reason) continue;
       if (trouble.state === 'lost' ? !run.deletedPrimary : trouble.state === 'failed' && trouble.ofObject) {
         const message = `${name}: ${trouble.reason}`;
-        run.logFailure(
+        run.effects.logFailure(
           'warn',
           { dependent: name },
           `A dependent ${trouble.state === 'lost' ? 'is lost' : 'has failed'}: ${message}`,
         );
-        run.record({ type: 'Warning', reason: notReadyReasons[trouble.state], message });
+        run.effects.recordEvent({ type: 'Warning', reason: notReadyReasons[trouble.state], message });
       }
     }
-    if (!run.plan) this.#byUid.set(run.primary.metadata.uid, troubles.size > 0 ? troubles : none);
-  }
-
-  forget(uid: string): void {
-    this.#byUid.delete(uid);
+    run.effects.remember(() => this.#byUid.set(run.primary.metadata.uid, troubles.size > 0 ? troubles : none));
   }
 }

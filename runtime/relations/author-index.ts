@@ -26,7 +26,7 @@ export function maintainIndex(definition: Index<unknown>, cache: Cache, log: Log
         'Remove that setting, or index by metadata alone.',
     ));
   };
-  cache.onChange(({ key, after }) => {
+  cache.addIndexer(({ key, after }) => {
     if (refusal) return;
     try {
       const object = after && cache.spec.metadataOnly ? metadataOnly(after, refuse) : after;

@@ -2,6 +2,8 @@ import type { ManyReferenceMapper } from '../authoring/mappers.js';
 import type { Cache, Change } from '../cache/cache.js';
 import { TermIndex } from '../cache/term-index.js';
 import type { ApiClient } from '../client/api-client.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Effects } from '../effects/effects.js';
 import { forEachConcurrently } from '../kube/concurrency.js';
 import { messageOf } from '../kube/errors.js';
 import { describe } from '../kube/kind.js';
@@ -17,6 +19,8 @@ export interface ReferenceOptions {
   readonly spec: ReferenceSpec;
   readonly mapper: ManyReferenceMapper<AnyObject>;
   readonly primaries: Cache;
+  /** Where its targets are. */
+  readonly cluster: Cluster;
   readonly cache: Cache | undefined;
   readonly wake: Wake;
 }
@@ -43,13 +47,13 @@ export class Reference {
   constructor(options: ReferenceOptions) {
     this.#options = options;
     if (!options.cache) return;
-    options.primaries.onChange((change) => this.#primaryChanged(change));
-    options.cache.onChange((change) => this.#targetChanged(change));
+    options.primaries.addIndexer((change) => this.#primaryChanged(change));
+    options.cache.addIndexer((change) => this.#targetChanged(change));
   }
 
   /** Runs the mapper and makes any live reads. The function that it returns reads the result without a request. */
-  async prepare(primary: AnyObject, client: ApiClient): Promise<() => Resolved> {
-    const { name, spec, mapper, cache } = this.#options;
+  async prepare(primary: AnyObject, effects: Effects): Promise<() => Resolved> {
+    const { name, spec, mapper, cluster, cache } = this.#options;
     let wanted: Wanted[];
     try {
       wanted = wantedBy(primary, mapper, spec);
@@ -60,7 +64,7 @@ export class Reference {
     const found = new Map<string, AnyObject>();
     const keys = cache ? this.#cached(wanted, cache).keys() : wanted.flatMap(termsOf);
     await forEachConcurrently(keys, async (key) => {
-      const object = await this.#read(key, client);
+      const object = await this.#read(key, effects.clientFor(cluster));
       if (object) found.set(key, object);
     });
     return () => this.#resolve(wanted, found);

@@ -28,7 +28,7 @@ export class Referrers {
 
   constructor(options: ReferrersOptions) {
     this.#options = options;
-    options.cache.onChange((change) => this.#changed(change));
+    options.cache.addIndexer((change) => this.#changed(change));
   }
 
   /** The objects that name this primary, in order of namespace and name. */

@@ -1,7 +1,15 @@
-import type { Change } from '../cache/cache.js';
+import type { Cache, Change } from '../cache/cache.js';
+import type { Cluster } from '../cluster/cluster.js';
 
 /** Has the primary under `key` reconciled, because an object of one of its relations changed. */
 export type Wake = (key: string, change: Change) => void;
+
+/** What a relation to Kubernetes objects is handed: where they are, their cache there, and the way to its controller. */
+export interface WatchedRelation {
+  readonly cluster: Cluster;
+  readonly cache: Cache;
+  readonly wake: Wake;
+}
 
 /** Wakes each primary that an object was filed under before a change, or is now. */
 export function wakeBoth(wake: Wake, before: readonly string[], after: readonly string[], change: Change): void {

@@ -1,6 +1,4 @@
 import { hasCode, ignoreNotFound } from '../client/errors.js';
-import { announce } from '../dependents/announce.js';
-import type { DependentRun } from '../dependents/dependent-run.js';
 import { ConfigMap, Secret } from '../kinds/index.js';
 import type { AnyKind } from '../kube/kind.js';
 import { parseKey, type AnyObject } from '../kube/object.js';
@@ -9,6 +7,7 @@ import { labels, readBinding, type Ownership } from '../ownership/ownership.js';
 import { identityOf } from '../ownership/restore.js';
 import { formerStateKinds, stateKind, type Topology } from '../topology/topology.js';
 import { stateKindOf } from './state-format.js';
+import type { StateRun } from './state-run.js';
 import { stateLabel } from './state-store.js';
 
 /** Finds state in a kind that the controller no longer uses, and so does not watch. */
@@ -24,7 +23,7 @@ export class FormerState {
   }
 
   /** Asks the server for the state objects of one kind beside a primary: its own, or with `anyOwner` all. */
-  async list({ primary, client }: DependentRun, kind: AnyKind, anyOwner: boolean): Promise<AnyObject[]> {
+  async list({ primary, client }: StateRun, kind: AnyKind, anyOwner: boolean): Promise<AnyObject[]> {
     const ownership = this.#ownership;
     const objects = await client.list(kind, {
       namespace: primary.metadata.namespace ?? this.#ownNamespace,
@@ -34,7 +33,7 @@ export class FormerState {
   }
 
   /** The state objects of former kinds. It throws if there is known to be one that the operator may not read. */
-  async find(run: DependentRun, anyOwner: boolean): Promise<AnyObject[]> {
+  async find(run: StateRun, anyOwner: boolean): Promise<AnyObject[]> {
     const topology = this.#topology;
     const stored = identityOf(run.primary, this.#ownership)?.state;
     const known = [ConfigMap, Secret].filter((kind) => kind.kind === stored && kind !== stateKind(topology));
@@ -54,12 +53,12 @@ export class FormerState {
   }
 
   /** Takes our finalizer off a deleted primary's former state. No watch would tell of it once the primary is gone. */
-  async release(run: DependentRun): Promise<void> {
+  async release(run: StateRun): Promise<void> {
     // State that came back with the primary from a backup still names an earlier uid.
     const objects = await this.find(run, !!run.restore).catch((error: unknown) => {
       if (!hasCode((error as Error).cause, 403)) throw error;
       const message = `${(error as Error).message} If it has this operator's finalizer, remove that by hand.`;
-      announce(run, { type: 'Warning', reason: 'StateNotReleased', message });
+      run.effects.announce({ type: 'Warning', reason: 'StateNotReleased', message });
       return [];
     });
     const isNamesakes = (object: AnyObject): boolean =>

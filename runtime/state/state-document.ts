@@ -1,5 +1,6 @@
 import type { ApiClient } from '../client/api-client.js';
 import { hasCode, isStale } from '../client/errors.js';
+import type { Effects } from '../effects/effects.js';
 import { deepFreeze, jsonEqual } from '../kube/json.js';
 import type { AnyKind } from '../kube/kind.js';
 import type { AnyObject, OwnerReference } from '../kube/object.js';
@@ -16,7 +17,7 @@ export class StateDocument {
   readonly #store: StateStore;
   readonly #primary: AnyObject;
   readonly #client: ApiClient;
-  readonly #dryRun: boolean;
+  readonly #effects: Effects;
   #object: AnyObject | undefined;
   #content: StateContent = readState(undefined);
   /** The one version of the object that may be given an owner reference. */
@@ -29,11 +30,11 @@ export class StateDocument {
   #nextWrite: Promise<void> | undefined;
   #broken: Error | undefined;
 
-  constructor(store: StateStore, primary: AnyObject, client: ApiClient, dryRun: boolean) {
+  constructor(store: StateStore, primary: AnyObject, client: ApiClient, effects: Effects) {
     this.#store = store;
     this.#primary = primary;
     this.#client = client;
-    this.#dryRun = dryRun;
+    this.#effects = effects;
   }
 
   /** The state object, if this reconcile has found anything in it. */
@@ -84,7 +85,7 @@ export class StateDocument {
   /** Whether what this reconcile has read is what the server has. A cache can lag, above all on a new leader. */
   isCurrent(): Promise<boolean> {
     return (this.#confirmed ??= this.#load().then(() =>
-      this.#inTurn(async () => jsonEqual((await this.#reread())?.data, this.#object?.data)),
+      this.#inOrder(async () => jsonEqual((await this.#reread())?.data, this.#object?.data)),
     ));
   }
 
@@ -124,10 +125,10 @@ export class StateDocument {
 
   /** Resolves once all changes so far are stored. */
   save(): Promise<void> {
-    return (this.#nextWrite ??= this.#inTurn(async () => {
+    return (this.#nextWrite ??= this.#inOrder(async () => {
       this.#nextWrite = undefined;
       try {
-        if (!this.#dryRun) await this.#write();
+        await this.#effects.perform(() => this.#write());
       } catch (error) {
         // What is in memory is no longer known to be stored, so nothing more in this reconcile may rely on it.
         throw (this.#broken = error as Error);
@@ -135,7 +136,7 @@ export class StateDocument {
     }));
   }
 
-  #inTurn<T>(task: () => Promise<T>): Promise<T> {
+  #inOrder<T>(task: () => Promise<T>): Promise<T> {
     const result = this.#writing.then(task);
     this.#writing = result.catch(() => undefined);
     return result;

@@ -1,6 +1,4 @@
 import { ignoreNotFound } from '../client/errors.js';
-import { announce } from '../dependents/announce.js';
-import type { DependentRun } from '../dependents/dependent-run.js';
 import { field } from '../kube/json.js';
 import { describe } from '../kube/kind.js';
 import { keyOf, parseKey, type AnyObject } from '../kube/object.js';
@@ -17,6 +15,7 @@ import {
 import { identityOf } from '../ownership/restore.js';
 import type { FormerState } from './former-state.js';
 import { readState, recordsExternals, stateKindOf, type StateContent } from './state-format.js';
+import type { StateRun } from './state-run.js';
 import { holdsNothing, isStateOf, type StateStore } from './state-store.js';
 
 /** What inheritance works with. */
@@ -53,7 +52,7 @@ export class StateInheritance {
   }
 
   /** Call before anything reads the state. Until it returns nothing, none of the author's code may run. */
-  async settle(run: DependentRun): Promise<UnsettledState | undefined> {
+  async settle(run: StateRun): Promise<UnsettledState | undefined> {
     const { store } = this.#options;
     const { uid, deletionTimestamp } = run.primary.metadata;
     const own = await run.state.object();
@@ -63,7 +62,7 @@ export class StateInheritance {
     const awaited = !!run.restore?.mayHaveHadState && !deletionTimestamp;
     let candidates = await this.#inheritable(run, others);
     // An earlier reconcile may have inherited one and got no answer, which the cache has learnt only now.
-    if (store.under(keyOf(run.primary.metadata)).some((x) => isStateOf(run.primary, x))) run.supersede();
+    if (store.under(keyOf(run.primary.metadata)).some((x) => isStateOf(run.primary, x))) run.freshness.supersede();
     if (candidates.length === 0 && awaited && run.restore.wait > 0) {
       run.wakeWithin(run.restore.wait);
       return { reason: 'Restoring', message: 'It was restored from a backup, and waits for its state to be restored' };
@@ -74,14 +73,14 @@ export class StateInheritance {
     if (identity?.state) {
       const cause = identity.uid === uid ? 'has been deleted' : 'was not restored with it';
       const message = `Its state, ${identity.state} ${identity.stateName}, ${cause}. It goes on with empty state.`;
-      announce(run, { type: 'Warning', reason: 'StateMissing', message });
+      run.effects.announce({ type: 'Warning', reason: 'StateMissing', message });
     }
-    if (!run.plan) store.stateless.add(uid);
+    run.effects.remember(() => store.stateless.add(uid));
     return undefined;
   }
 
   /** Deals with a primary that has state, and with any that has been restored beside it. */
-  async #keep(run: DependentRun, own: AnyObject, others: readonly AnyObject[]): Promise<undefined> {
+  async #keep(run: StateRun, own: AnyObject, others: readonly AnyObject[]): Promise<undefined> {
     if (run.primary.metadata.deletionTimestamp) return;
     const unowned = others.filter((x) => !controllerOf(x) && !this.#reported.has(x) && !holdsNothing(x));
     const late = unowned.length > 0 ? await this.#inheritable(run, unowned) : [];
@@ -94,22 +93,25 @@ export class StateInheritance {
     for (const object of late) {
       const found = `${titleOf(object)} holds the state of an earlier primary, and this one has its own`;
       const message = `${found}. Both are kept. Delete the earlier one, or ${howToChoose} to use it.`;
-      announce(run, { type: 'Warning', reason: 'StateNotInherited', message });
+      run.effects.announce({ type: 'Warning', reason: 'StateNotInherited', message });
     }
     const { store, formerState } = this.#options;
     const before = identityOf(run.primary, store.options.ownership)?.state;
     // A move from another kind may have been cut short, and left the old object behind.
-    if (!run.plan && ((before ?? own.kind) !== own.kind || run.context.attempt > 0))
-      for (const old of await formerState.find(run, false)) await this.#deleteMoved(run, old);
+    if ((before ?? own.kind) !== own.kind || run.attempt > 0) {
+      await run.effects.perform(async () => {
+        for (const old of await formerState.find(run, false)) await this.#deleteMoved(run, old);
+      });
+    }
     const overwritten = boundOwner(own)?.uid !== run.primary.metadata.uid;
     if (!overwritten && (controllerOf(own) || own.metadata.deletionTimestamp)) return;
     // It has been restored, and its primary had never gone.
-    await run.confirmPrimary();
+    await run.freshness.confirmPrimary();
     await run.state.takeOver(own, this.#asRestored(run, own));
   }
 
   /** Whether state that arrived after its primary is plainly to be preferred to what that has stored meanwhile. */
-  #supersedes({ primary, restore }: DependentRun, late: AnyObject, own: AnyObject): boolean {
+  #supersedes({ primary, restore }: StateRun, late: AnyObject, own: AnyObject): boolean {
     const { store, restoreWait } = this.#options;
     const { uid } = readBinding(late)!;
     const fresh = own.metadata.name === store.keysFor(primary)[0]!.name;
@@ -119,7 +121,7 @@ export class StateInheritance {
   }
 
   /** Asks the server for what the cache cannot show: state of a former kind, and one that was restored just now. */
-  async #search(run: DependentRun): Promise<AnyObject[]> {
+  async #search(run: StateRun): Promise<AnyObject[]> {
     const { store, formerState } = this.#options;
     const restored = !!run.restore?.mayHaveHadState;
     const found = [
@@ -131,7 +133,7 @@ export class StateInheritance {
   }
 
   /** Those of other primaries' state objects that this one may have, as the server has them now. */
-  async #inheritable(run: DependentRun, objects: readonly AnyObject[]): Promise<AnyObject[]> {
+  async #inheritable(run: StateRun, objects: readonly AnyObject[]): Promise<AnyObject[]> {
     const found: AnyObject[] = [];
     for (const seen of objects) {
       const object = await run.client.get(stateKindOf(seen), seen.metadata);
@@ -141,19 +143,23 @@ export class StateInheritance {
       const recorded = readBinding(object);
       if (!recorded || parseKey(recorded.object).name !== object.metadata.name) continue;
       const { uid, owner: key } = recorded;
-      const succeeds = key === keyOf(run.primary.metadata) || isCloneOf(run, key, uid) || isChosen(object);
+      const succeeds =
+        key === keyOf(run.primary.metadata) || isCloneOf(run.primary, run.restore, key, uid) || isChosen(object);
       if (succeeds || (await this.#isGone(run, uid, key))) found.push(object);
     }
     return found;
   }
 
   /** A primary in a namespace that the operator may not read is taken to exist. */
-  async #isGone(run: DependentRun, uid: string, key: string): Promise<boolean> {
+  async #isGone(run: StateRun, uid: string, key: string): Promise<boolean> {
     const { store, formerOwners } = this.#options;
-    return store.options.primaries.covers(parseKey(key).namespace) && !(await formerOwners.find(run, { uid, key }));
+    return (
+      store.options.primaries.covers(parseKey(key).namespace) &&
+      !(await formerOwners.find(run.primary, run.client, { uid, key }))
+    );
   }
 
-  async #choose(run: DependentRun, candidates: readonly AnyObject[]): Promise<UnsettledState | undefined> {
+  async #choose(run: StateRun, candidates: readonly AnyObject[]): Promise<UnsettledState | undefined> {
     const chosen =
       candidates.find(isChosen) ??
       candidates.find((x) => candidates.length === 1 || readBinding(x)!.uid === run.restore?.formerUid);
@@ -164,7 +170,7 @@ export class StateInheritance {
       : `Earlier primaries of this name left ${candidates.map(titleOf).join(' and ')}. To use one, ${howToChoose}.`;
     // No watch tells of a change to state of a former kind.
     if (candidates.some(({ kind }) => kind !== this.#options.store.kind.kind)) run.wakeWithin(unwatchedPoll);
-    announce(run, { type: 'Warning', reason: 'StateUndecided', message });
+    run.effects.announce({ type: 'Warning', reason: 'StateUndecided', message });
     return { reason: 'StateUndecided', message };
   }
 
@@ -175,38 +181,49 @@ export class StateInheritance {
     return recordsExternals(content) || (this.#options.hasCleanup && content.document !== undefined);
   }
 
-  async #inherit(run: DependentRun, object: AnyObject): Promise<undefined> {
-    const { store } = this.#options;
+  async #inherit(run: StateRun, object: AnyObject): Promise<undefined> {
     const { uid, deletionTimestamp } = run.primary.metadata;
     const own = boundOwner(object)?.uid === uid;
     const content = own ? readState(object) : this.#asRestored(run, object);
-    // A namespace that is being deleted takes no new object, so a deleted primary uses its state where it is.
-    const moves = object.kind !== store.kind.kind && !deletionTimestamp && !run.plan;
-    if (!deletionTimestamp) await run.confirmPrimary();
-    await run.state.takeOver(moves ? undefined : object, content);
-    if (moves) await this.#deleteMoved(run, object);
-    if (own) return;
-    run.plan?.push({
+    const change = {
       action: 'update',
       kind: object.kind,
       object: keyOf(object.metadata),
       fields: [{ path: 'owner' }],
-    });
-    announce(run, { reason: 'StateInherited', message: `Inherited the state in ${titleOf(object)}` });
+    } as const;
+    if (!deletionTimestamp) await run.freshness.confirmPrimary();
+    await run.effects.write(
+      () => this.#takeOver(run, object, content),
+      () => (own ? undefined : change),
+    );
+    if (!own) run.effects.announce({ reason: 'StateInherited', message: `Inherited the state in ${titleOf(object)}` });
   }
 
-  async #deleteMoved(run: DependentRun, object: AnyObject): Promise<void> {
+  /** Makes an object the primary's state, or a copy of it if it is of a former kind. */
+  async #takeOver(run: StateRun, object: AnyObject, content: StateContent): Promise<void> {
+    // A namespace that is being deleted takes no new object, so a deleted primary uses its state where it is.
+    if (object.kind !== this.#options.store.kind.kind && !run.primary.metadata.deletionTimestamp) {
+      const move = await run.effects.perform(async () => {
+        await run.state.takeOver(undefined, content);
+        await this.#deleteMoved(run, object);
+      });
+      if (move.state === 'done') return;
+    }
+    await run.state.takeOver(object, content);
+  }
+
+  async #deleteMoved(run: StateRun, object: AnyObject): Promise<void> {
     const { kind, options } = this.#options.store;
     await run.client.delete(stateKindOf(object), object.metadata);
     await setFinalizer(run.client, stateKindOf(object), object, options.ownership, false).catch(ignoreNotFound);
-    announce(run, { reason: 'StateMoved', message: `Moved the state in ${titleOf(object)} to a ${kind.kind}` });
+    run.effects.announce({ reason: 'StateMoved', message: `Moved the state in ${titleOf(object)} to a ${kind.kind}` });
   }
 
   /**
    * The content of restored state, with the records of `onLost` dependents marked: what is missing now was left out of
    * a backup, and deleted by nobody. In a copy they follow the primary to its namespace, or else are the original's.
    */
-  #asRestored({ primary }: DependentRun, object: AnyObject): StateContent {
+  #asRestored({ primary }: StateRun, object: AnyObject): StateContent {
     const content = readState(object);
     const [from, to] = [parseKey(readBinding(object)!.owner).namespace, primary.metadata.namespace];
     for (const records of this.#options.reportingLoss.flatMap((name) => content.records.get(name) ?? [])) {
@@ -221,7 +238,7 @@ export class StateInheritance {
   }
 
   /** Turns a primary's state into a plain child of it, which a person can still read. */
-  async #setAside(run: DependentRun, own: AnyObject): Promise<void> {
+  async #setAside(run: StateRun, own: AnyObject): Promise<void> {
     const { ownership } = this.#options.store.options;
     const { resourceVersion, finalizers = [] } = own.metadata;
     await run.client.patch(stateKindOf(own), own.metadata, {
@@ -233,6 +250,6 @@ export class StateInheritance {
       },
     });
     const message = `${titleOf(own)} is no longer used, since earlier state has been restored. It goes with the primary.`;
-    announce(run, { type: 'Warning', reason: 'StateSetAside', message });
+    run.effects.announce({ type: 'Warning', reason: 'StateSetAside', message });
   }
 }

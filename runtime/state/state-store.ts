@@ -40,10 +40,8 @@ export class StateStore {
 
   constructor(options: StateStoreOptions) {
     this.options = options;
-    options.cache.onChange((change) => this.#changed(change));
-    options.primaries.onChange(({ before, after }) => {
-      if (before && before.metadata.uid !== after?.metadata.uid) this.stateless.delete(before.metadata.uid);
-    });
+    options.cache.addIndexer((change) => this.#changed(change));
+    options.primaries.onGone((uid) => this.stateless.delete(uid));
   }
 
   get kind(): AnyKind {

@@ -1,12 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-
-const results = ['success', 'error', 'requeue_after', 'superseded', 'interrupted'] as const;
-
-/**
- * How a reconcile ended. The first three are controller-runtime's words. One is `superseded` when the server turns out
- * to be ahead of its view, and `interrupted` by a stop or the loss of leadership.
- */
-export type ReconcileResult = (typeof results)[number];
+import type { EventStream, Reconciled } from './event-stream.js';
+import { reconcileResults } from './reconcile-note.js';
 
 /** The gauges that are read from the running operator at each scrape. */
 export interface Readings {
@@ -17,7 +11,7 @@ export interface Readings {
 
 const buckets = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
 
-/** An operator's Prometheus metrics. No label names an object, so the number of series is bounded. */
+/** An operator's Prometheus metrics, counted from its event stream. No label names an object, so the number of series is bounded. */
 export class Metrics {
   readonly #registry = new Registry();
   readonly #reconciles = this.#counter('controller_runtime_reconcile_total', 'Reconciles', 'controller', 'result');
@@ -44,6 +38,19 @@ export class Metrics {
   readonly #cached = this.#gauge('crdsmith_cache_objects', 'Objects in caches', 'resource');
   readonly #leading = this.#gauge('leader_election_master_status', '1 on the leader, 0 on a standby', 'name');
 
+  constructor(events: EventStream) {
+    events.on('controllerCreated', ({ controller }) => this.#register(controller));
+    events.on('enqueued', ({ controller }) => this.#adds.inc({ name: controller, controller }));
+    events.on('dequeued', ({ controller, waitedMs }) =>
+      this.#wait.observe({ name: controller, controller }, waitedMs / 1000),
+    );
+    events.on('reconciled', (event) => this.#reconciled(event));
+    events.on('requested', ({ host, method, code, durationMs }) => {
+      this.#requests.inc({ code: code ?? '<error>', method, host });
+      this.#latency.observe({ verb: method, host }, durationMs / 1000);
+    });
+  }
+
   #counter(name: string, help: string, ...labelNames: string[]): Counter {
     return new Counter({ name, help, labelNames, registers: [this.#registry] });
   }
@@ -57,36 +64,20 @@ export class Metrics {
   }
 
   /** Starts a controller's counters at zero, so that the first failure shows as a rise. */
-  register(controller: string): void {
-    for (const result of results) this.#reconciles.inc({ controller, result }, 0);
+  #register(controller: string): void {
+    for (const result of reconcileResults) this.#reconciles.inc({ controller, result }, 0);
     for (const counter of [this.#errors, this.#terminal, this.#timeouts]) counter.inc({ controller }, 0);
     for (const counter of [this.#adds, this.#retries]) counter.inc({ name: controller, controller }, 0);
   }
 
-  enqueued(controller: string): void {
-    this.#adds.inc({ name: controller, controller });
-  }
-
-  dequeued(controller: string, waitedMs: number): void {
-    this.#wait.observe({ name: controller, controller }, waitedMs / 1000);
-  }
-
-  reconciled(controller: string, result: ReconcileResult, ms: number, terminal: boolean): void {
+  #reconciled({ controller, note: { result }, durationMs, willRetry, timedOut }: Reconciled): void {
     this.#reconciles.inc({ controller, result });
-    this.#time.observe({ controller }, ms / 1000);
+    this.#time.observe({ controller }, durationMs / 1000);
     if (result !== 'error') return;
     this.#errors.inc({ controller });
-    if (terminal) this.#terminal.inc({ controller });
-    else this.#retries.inc({ name: controller, controller });
-  }
-
-  timedOut(controller: string): void {
-    this.#timeouts.inc({ controller });
-  }
-
-  requested(host: string, method: string, code: number | undefined, ms: number): void {
-    this.#requests.inc({ code: code ?? '<error>', method, host });
-    this.#latency.observe({ verb: method, host }, ms / 1000);
+    if (timedOut) this.#timeouts.inc({ controller });
+    if (willRetry) this.#retries.inc({ name: controller, controller });
+    else this.#terminal.inc({ controller });
   }
 
   /** The text that Prometheus scrapes. */

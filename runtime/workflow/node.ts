@@ -3,7 +3,7 @@ import type { Absent, Outcome } from '../authoring/outcome.js';
 /** Why a dependent is removed: it is no longer wanted, its primary is deleted, or that is deleted with `orphan`. */
 export type Removal = 'unwanted' | 'deleted' | 'orphaned';
 
-/** One dependent, as the workflow sees it. `Pass` is whatever a node needs to know of the current reconcile. */
+/** One dependent, as the workflow sees it. `Run` is whatever a node needs to know of the current reconcile. */
 export interface WorkflowNode<Run> {
   readonly name: string;
   readonly dependsOn: readonly string[];
@@ -17,3 +17,6 @@ export interface WorkflowNode<Run> {
   /** Removes it. Resolves to what still has to go, or to nothing when all is gone. */
   remove(run: Run, removal: Removal): Promise<string | undefined>;
 }
+
+/** The outcome of each node, by name. */
+export type NodeOutcomes = Map<string, Outcome<unknown>>;

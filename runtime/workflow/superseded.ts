@@ -1,11 +1,5 @@
-import type { NodeOutcomes } from './workflow.js';
-
-/** Ends a reconcile whose view has turned out to be older than the server's. Another follows. */
-export class SupersededError extends Error {
-  constructor() {
-    super('The cache was behind the server');
-  }
-}
+import { SupersededError } from '../effects/freshness.js';
+import type { NodeOutcomes } from './node.js';
 
 function isSuperseded(error: unknown): boolean {
   return error instanceof AggregateError ? error.errors.every(isSuperseded) : error instanceof SupersededError;

@@ -1,10 +1,7 @@
 import { absent, type Outcome } from '../authoring/outcome.js';
 import { messageOf } from '../kube/errors.js';
 import type { Resolved } from '../relations/reference.js';
-import type { Removal, WorkflowNode } from './node.js';
-
-/** The outcome of each node, by name. */
-export type NodeOutcomes = Map<string, Outcome<unknown>>;
+import type { NodeOutcomes, Removal, WorkflowNode } from './node.js';
 
 type Task<Run> = (node: WorkflowNode<Run>) => Promise<Outcome<unknown>>;
 
@@ -84,36 +81,6 @@ export function tearDown<Run>(nodes: readonly WorkflowNode<Run>[], run: Run, rem
     return reason === undefined ? { state: 'absent' } : { state: 'waiting', reason, value: undefined };
   });
   return collect(nodes, outcomeOf);
-}
-
-/** What keeps a primary from being ready. */
-export interface NotReadyReason {
-  readonly reason: string;
-  readonly message: string;
-}
-
-/** The reason that `Ready` gives for each state that holds a primary up, causes before consequences. */
-export const notReadyReasons = {
-  failed: 'DependentFailed',
-  lost: 'DependentLost',
-  waiting: 'DependentNotReady',
-  blocked: 'DependentBlocked',
-} as const;
-
-/** Names the nodes that are in one state, and why. */
-export function reasonsOf(outcomes: NodeOutcomes, state: string): string {
-  const reasons: string[] = [];
-  for (const [name, x] of outcomes) if (x.state === state && 'reason' in x) reasons.push(`${name}: ${x.reason}`);
-  return reasons.join('; ');
-}
-
-/** Names the node that holds things up, causes before consequences; or nothing if none does. */
-export function notReadyReasonOf(outcomes: NodeOutcomes): NotReadyReason | undefined {
-  for (const [state, reason] of Object.entries(notReadyReasons)) {
-    const message = reasonsOf(outcomes, state);
-    if (message) return { reason, message };
-  }
-  return undefined;
 }
 
 /** The errors that nodes threw, each under its node's name. */

@@ -139,7 +139,7 @@ describe.concurrent('a CRD that gains a default', () => {
     await operator.settled();
     await eventually(() => expect(t.proxy.watches).toHaveLength(1));
     t.proxy.blackHole(({ watch }) => watch);
-    const read = () => operator.session!.controllers[0]!.assembly.client.get(widgets, t.key('w'));
+    const read = () => operator.runningOperator!.cluster.reader.get(widgets, t.key('w'));
     const hold = t.proxy.hold(({ path }) => path.endsWith('/w'), 'response');
     const slow = read();
     await hold.reached;
@@ -159,7 +159,9 @@ describe.concurrent('a CRD that stays as it is', () => {
     await t.create(widgets, 'w', { spec: {} });
     const operator = await t.start(operatorOf({ reportStatus: false }), { watchTimeout: 500 });
     const changes: unknown[] = [];
-    operator.session!.caches.all[0]!.onChange(({ after }) => changes.push((after as Primary).spec.value));
+    operator.runningOperator!.cluster.caches.all[0]!.onChange(({ after }) =>
+      changes.push((after as Primary).spec.value),
+    );
     const watches = () => t.proxy.requests.filter(({ watch }) => watch).length;
     for (const value of ['a', 'b', 'c']) {
       await t.patch(widgets, 'w', { spec: { value } });

@@ -166,7 +166,7 @@ describe.concurrent('races with the primary', () => {
     const operator = await t.start({ reconcile: ({ spec }) => (seen.push(spec.count), finish.opened) });
     await eventually(() => expect(seen).toEqual([0]));
     for (let count = 1; count <= 5; count++) await t.edit({ count });
-    const { primaries } = operator.session!.controllers[0]!.assembly;
+    const { primaries } = operator.runningOperator!.controllers[0]!;
     await eventually(() => expect(primaries.get(`${t.namespace}/w`)?.spec).toEqual({ count: 5 }));
     finish.open();
     await operator.settled();

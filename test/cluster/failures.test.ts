@@ -3,8 +3,7 @@ import { ConfigMap, Deployment, Event, Job, Secret } from 'crdsmith/kinds';
 import { eventually, type TestOperator } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { explanationText } from '../../runtime/inspect/explanation-text.js';
-import { explain } from '../../runtime/inspect/explanation.js';
-import { selectPrimaries } from '../../runtime/inspect/selection.js';
+import { explainTarget } from '../../runtime/operator/routes.js';
 import type { Ctx, Primary, Sketch, TestModel } from './setup/define.js';
 import { Outside } from './setup/outside.js';
 import { gate, nothingHappens, test, type Scene } from './setup/scene.js';
@@ -40,12 +39,12 @@ function lines({ logs }: TestOperator, level: string): string[] {
   return logs.filter((line) => line.level === level).map(({ msg }) => msg);
 }
 
-function metrics({ session }: TestOperator): Promise<string> {
-  return session!.metrics.render({ queues: [], caches: [], leases: [] });
+function metrics({ runningOperator }: TestOperator): Promise<string> {
+  return runningOperator!.metrics.render({ queues: [], caches: [], leases: [] });
 }
 
-function explanation({ session }: TestOperator): string {
-  return explanationText(explain(selectPrimaries(session!.controllers, 'widget/w', undefined)[0]!, true));
+function explanation({ runningOperator }: TestOperator): string {
+  return explanationText(explainTarget(runningOperator!, 'widget/w', undefined)[0]!);
 }
 
 describe.concurrent('a dependent that fails or is lost', () => {

@@ -33,7 +33,10 @@ const sketch: Sketch = {
 
 /** Waits until every primary has been reconciled as it is now, and either is ready or has failed. */
 async function atRest(t: Scene, operator: TestOperator): Promise<void> {
-  const { caches, controllers } = operator.session!;
+  const {
+    cluster: { caches },
+    controllers,
+  } = operator.runningOperator!;
   await eventually(async () => {
     const before = operator.reconciles;
     for (const cache of caches.all) {

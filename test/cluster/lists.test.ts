@@ -47,11 +47,9 @@ describe.concurrent('a list', () => {
       { referrers: { parts: { kind: 'Part', map: () => undefined } } },
       { namespaces: [crowded] },
     );
-    expect(operator.session!.caches.all.map(({ size }) => size)).toEqual([0, count]);
+    expect(operator.runningOperator!.cluster.caches.all.map(({ size }) => size)).toEqual([0, count]);
     expect(JSON.stringify(operator.logs)).toContain('Listing them in one request');
-    expect(await operator.session!.controllers[0]!.assembly.client.list(Part, { namespace: crowded })).toHaveLength(
-      count,
-    );
+    expect(await operator.runningOperator!.cluster.reader.list(Part, { namespace: crowded })).toHaveLength(count);
   });
 
   test('whose pages are cut off goes on with smaller ones, and has each object once', async ({ t, onTestFinished }) => {

@@ -17,7 +17,7 @@ const select = (t: Scene, name: string, team: string | null = t.namespace) =>
   t.patch(Namespace, name, { metadata: { labels: { team } } });
 const setValue = (t: Scene, namespace: string, value: string) =>
   t.cluster.client.apply(ConfigMap, { metadata: { name: 'settings', namespace }, data: { value } });
-const cached = ({ session }: TestOperator) => session!.caches.all.map(({ size }) => size);
+const cached = ({ runningOperator }: TestOperator) => runningOperator!.cluster.caches.all.map(({ size }) => size);
 
 /** Makes namespaces with a Widget and its settings. */
 function tenants(t: Scene, count: number): Promise<string[]> {
@@ -82,7 +82,7 @@ describe.concurrent('namespaces by selector', () => {
     await select(t, added);
     await shows(t, added, 'third');
     const changes: string[] = [];
-    operator.session!.caches.all[1]!.onChange(({ key }) => changes.push(key));
+    operator.runningOperator!.cluster.caches.all[1]!.onChange(({ key }) => changes.push(key));
     t.proxy.cut(maps);
     await setValue(t, old, 'second');
     await shows(t, old, 'second');

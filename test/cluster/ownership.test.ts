@@ -80,7 +80,7 @@ describe.concurrent('a stale or partial cache', () => {
     await t.widget();
     const operator = await t.start(one());
     await hold.reached;
-    const cache = operator.session!.caches.all.find(({ spec }) => spec.kind.kind === 'ConfigMap')!;
+    const cache = operator.runningOperator!.cluster.caches.all.find(({ spec }) => spec.kind.kind === 'ConfigMap')!;
     await eventually(() => expect(cache.size).toBe(1));
     await t.delete(ConfigMap, 'w-map');
     await eventually(() => expect(cache.size).toBe(0));

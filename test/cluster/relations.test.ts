@@ -132,7 +132,7 @@ describe.concurrent('references', () => {
     expect(seen).toEqual(value);
     expect(t.proxy.requests.filter(({ path }) => path.endsWith('secrets/s'))).toHaveLength(gets);
     const cached = operator
-      .session!.caches.all.find(({ spec }) => spec.kind.kind === 'Secret')
+      .runningOperator!.cluster.caches.all.find(({ spec }) => spec.kind.kind === 'Secret')
       ?.get(`${t.namespace}/s`);
     expect(!!cached, 'it is cached').toBe(watched);
     expect(!!cached?.data, 'its data is cached').toBe(cache === 'full');

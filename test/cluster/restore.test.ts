@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { ConfigMap, Pod, Secret } from 'crdsmith/kinds';
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
-import { plan } from '../../runtime/inspect/plan.js';
+import { plan } from '../../runtime/operator/plan.js';
 import { database, keepId, loseCluster, madeOnce, passwords, ready, runner } from './setup/database.js';
 import { define, type Sketch } from './setup/define.js';
 import { Outside } from './setup/outside.js';

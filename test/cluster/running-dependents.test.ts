@@ -12,7 +12,7 @@ import {
 import { eventually } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { planText } from '../../runtime/inspect/plan-text.js';
-import { plan } from '../../runtime/inspect/plan.js';
+import { plan } from '../../runtime/operator/plan.js';
 import { define } from './setup/define.js';
 import { cluster, test } from './setup/running-workloads.js';
 import type { Scene } from './setup/scene.js';

@@ -50,7 +50,7 @@ test('3,000 unrelated Secrets of 32 KB never reach the operator', async () => {
   await t.widget();
   const operator = await t.start({ dependents: { secret: { kind: 'Secret', desired: () => ({}) } } });
   await operator.settled();
-  expect(operator.session!.caches.all.map(({ size }) => size)).toEqual([1, 1]);
+  expect(operator.runningOperator!.cluster.caches.all.map(({ size }) => size)).toEqual([1, 1]);
   expect(t.proxy.requests.filter(({ path }) => /secrets\?/.test(path) && !path.includes('labelSelector='))).toEqual([]);
 });
 
@@ -83,8 +83,8 @@ test('after 5,000 primaries have come and gone, metric series, timers and maps a
   const before = { series: await series(), timers: timers() };
   await each(5000, churn);
   await operator.settled();
-  const [controller] = operator.session!.controllers;
-  expect([reconciled, controller!.tracked, controller!.assembly.primaries.size, await series()]).toEqual([
+  const [controller] = operator.runningOperator!.controllers;
+  expect([reconciled, controller!.tracked, controller!.primaries.size, await series()]).toEqual([
     5001,
     0,
     0,

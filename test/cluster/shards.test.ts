@@ -20,8 +20,8 @@ test('three shards share the primaries, see all referrers, and hand over without
     for (const operator of [...operators, ...operators]) await operator.settled();
   };
   const cached = (plural: string) =>
-    operators.map(({ session }) =>
-      session!.caches.all
+    operators.map(({ runningOperator }) =>
+      runningOperator!.cluster.caches.all
         .filter(({ spec }) => spec.kind.plural === plural)
         .flatMap((cache) => [...cache.entries()].map(([key]) => key.split('/')[1])),
     );

@@ -60,7 +60,7 @@ describe.concurrent('watches', () => {
     await eventually(async () => expect(await t.status()).toMatchObject({ value: 'b' }));
     heal();
     await operator.settled();
-    expect(operator.session!.caches.all[0]!.size).toBe(1);
+    expect(operator.runningOperator!.cluster.caches.all[0]!.size).toBe(1);
   });
 
   test('controllers share one informer for each kind and selector', async ({ t }) => {

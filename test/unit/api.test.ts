@@ -1,7 +1,6 @@
 import { getEventListeners } from 'node:events';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { History, type ReconcileNote } from '../../runtime/inspect/history.js';
 import { ConfigMap, Service } from '../../runtime/kinds/index.js';
 import { forEachConcurrently } from '../../runtime/kube/concurrency.js';
 import { childPath, leadingKeys } from '../../runtime/kube/diff.js';
@@ -73,19 +72,6 @@ test('concurrent work is bounded, and one failure stops no other', async () => {
   });
   await expect(work).rejects.toThrow('e0; e10; e20; e30; e40; and 5 more');
   expect([peak, done]).toEqual([16, 100]);
-});
-
-test('history is bounded for each primary and in total, and keeps the latest', () => {
-  const history = new History();
-  const keys = Array.from({ length: 1000 }, (_, i) => `p${i}`);
-  for (const key of keys) for (let i = 0; i < 12; i++) history.add('c', key, { id: String(i) } as ReconcileNote);
-  expect(
-    history
-      .get('c', 'p999')
-      .map(({ id }) => id)
-      .join(),
-  ).toBe('2,3,4,5,6,7,8,9,10,11');
-  expect(keys.flatMap((key) => history.get('c', key)).length).toBeLessThanOrEqual(2000);
 });
 
 test('the keys that make a path can be read back from it, up to its first list', () => {

@@ -45,7 +45,7 @@ test('an apply is the first unless we have applied under some name', () => {
 
 describe('a part that is not desired', () => {
   const originOf = (steps: string[], entries = entriesOf(stored.meshed)) =>
-    originsIn(entries, stored.meshed, ownership)({ steps, keys: [], value: undefined });
+    originsIn(entries, stored.meshed, ownership)({ steps });
   const sharedLabel = ['f:metadata', 'f:labels', 'f:app'];
   const defaulted = [...webSteps, 'f:imagePullPolicy'];
 

@@ -8,7 +8,15 @@ const onDelete = { updateStrategy: { type: 'OnDelete' } };
 const byHand = ', and with OnDelete the old Pods have to be deleted';
 const unobserved = 'its latest change has not been acted on yet';
 
-test.for<[type: string, status: object | undefined, expected: unknown, spec?: object]>([
+/** The table gives `true` for ready, and a reason for waiting. */
+function tagged(expected: true | string | { failed: string }) {
+  if (expected === true) return { state: 'ready' };
+  return typeof expected === 'string'
+    ? { state: 'waiting', reason: expected }
+    : { state: 'failed', reason: expected.failed };
+}
+
+test.for<[type: string, status: object | undefined, expected: true | string | { failed: string }, spec?: object]>([
   ['apps/v1 Deployment', rolled, true],
   ['apps/v1 Deployment', { ...rolled, observedGeneration: 1 }, unobserved],
   ['apps/v1 Deployment', { ...rolled, updatedReplicas: 1 }, '1 of 2 replicas are updated'],
@@ -72,5 +80,5 @@ test.for<[type: string, status: object | undefined, expected: unknown, spec?: ob
     spec: { replicas: 2, ...spec },
     status,
   };
-  expect(readinessOf(object, apiVersion.startsWith('example') ? 'conditions' : undefined)).toEqual(expected);
+  expect(readinessOf(object, apiVersion.startsWith('example') ? 'conditions' : undefined)).toEqual(tagged(expected));
 });

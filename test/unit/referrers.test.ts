@@ -21,7 +21,7 @@ test("after any changes, a primary's referrers are the current objects that name
   const property = fc.property(fc.array(change, { maxLength: 40, size: 'max' }), (changes) => {
     let announce!: (change: Change) => void;
     const cache = {
-      onChange: (listener: typeof announce) => (announce = listener),
+      addIndexer: (listener: typeof announce) => (announce = listener),
       assertSynced: () => undefined,
     } as unknown as Cache;
     const mapper = (object: AnyObject) => (object.names as string[]).map((name) => ({ name }));

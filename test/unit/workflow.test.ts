@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { absent } from '../../runtime/authoring/outcome.js';
 import type { WorkflowNode } from '../../runtime/workflow/node.js';
-import { errorsOf, notReadyReasonOf, runWorkflow } from '../../runtime/workflow/workflow.js';
+import { notReadyReasonOf, parseReasons, reasonsOf } from '../../runtime/workflow/not-ready.js';
+import { errorsOf, runWorkflow } from '../../runtime/workflow/workflow.js';
 
 const node = fc.record({
   does: fc.constantFrom('ready', 'ready', 'ready', 'ready', 'waiting', 'throws', 'absent', 'inactive'),
@@ -98,4 +99,13 @@ test('on random graphs, in any order of completion, the workflow keeps its rules
     },
   );
   await fc.assert(property, { seed: 4, numRuns: 500 });
+});
+
+test('what Ready says of each dependent can be read back after a restart', () => {
+  const reasons = new Map([
+    ['html', 'ConfigMap a/b: no; really'],
+    ['server', 'Deployment a/b: 0 of 2 replicas are available'],
+  ]);
+  const outcomes = new Map([...reasons].map(([name, reason]) => [name, { state: 'blocked', reason } as const]));
+  expect(parseReasons(reasonsOf(outcomes, 'blocked'), ['html', 'routes', 'server'])).toEqual(reasons);
 });

@@ -1,10 +1,10 @@
 import type { OperatorDefinition } from '../../runtime/authoring/definition.js';
-import type { ReconcileNote } from '../../runtime/inspect/history.js';
 import { messageOf } from '../../runtime/kube/errors.js';
 import type { Fields } from '../../runtime/kube/json.js';
 import { describe, type AnyKind } from '../../runtime/kube/kind.js';
 import type { AnyObject } from '../../runtime/kube/object.js';
 import { labels, storedNames } from '../../runtime/ownership/ownership.js';
+import type { ReconcileNote } from '../../runtime/telemetry/reconcile-note.js';
 import { erase } from '../cluster/backup.js';
 import type { Found } from '../cluster/found.js';
 import type { TestCluster } from '../cluster/test-cluster.js';
@@ -14,7 +14,7 @@ import type { TestOperator } from '../test-operator.js';
 import { anonymous, differences, endStateOf, writtenObjects, type EndState } from './end-state.js';
 import { LastingValues } from './lasting-values.js';
 
-/** What a trial works with. */
+/** What a `SampleDriver` works with. */
 export interface SampleDriverOptions {
   readonly definition: OperatorDefinition;
   readonly cluster: TestCluster;
@@ -77,8 +77,8 @@ export class SampleDriver {
 
   /** The last reconcile of a primary by each controller that has had one. */
   lastReconciles({ metadata }: AnyObject): ReconcileNote[] {
-    const { controllers = [] } = this.setting.operator.session ?? {};
-    return controllers.flatMap(({ name, assembly }) => assembly.host.history.get(name, metadata.uid).at(-1) ?? []);
+    const running = this.setting.operator.runningOperator;
+    return running?.controllers.flatMap(({ name }) => running.history.get(name, metadata.uid).at(-1) ?? []) ?? [];
   }
 
   async endState(): Promise<EndState> {

@@ -64,7 +64,7 @@ export async function markReady(
   const marked = kinds.map(async (kind) => {
     const statusOf = statuses.get(kind) ?? reportedReady;
     const objects = await client.list(kind, { namespace });
-    const waiting = objects.filter((x) => !x.metadata.deletionTimestamp && typeof readinessOf(x, 'Ready') === 'string');
+    const waiting = objects.filter((x) => !x.metadata.deletionTimestamp && readinessOf(x, 'Ready').state === 'waiting');
     const writes = waiting.map(async (object) => {
       const { metadata } = object;
       await client.patchStatusAt(kind, metadata, metadata.resourceVersion, statusOf(object)).catch((error: unknown) => {

@@ -1,19 +1,20 @@
 import type { AnyModel } from '../../authoring/definition.js';
 import type { ExternalDependent } from '../../authoring/dependent.js';
 import { absent, TerminalError, type Absent, type Outcome } from '../../authoring/outcome.js';
+import type { PlannedChange } from '../../effects/planned-change.js';
 import { sortedEntries } from '../../kube/collections.js';
 import { forEachConcurrently } from '../../kube/concurrency.js';
-import { diffValues } from '../../kube/diff.js';
+import { diffValues, type FieldChange } from '../../kube/diff.js';
 import { field, jsonEqual, type Fields } from '../../kube/json.js';
 import { storedNames } from '../../ownership/ownership.js';
 import { reportsLoss, type ExternalSpec } from '../../topology/topology.js';
 import type { Removal } from '../../workflow/node.js';
-import { announce } from '../announce.js';
 import { settleLoss, type DependentNode, type Loss } from '../dependent-node.js';
-import { deletionPoll, type DependentRun, type PlannedChange } from '../dependent-run.js';
-import { notYetCreated } from '../kubernetes/object-writer.js';
-import { authorReadiness, desiredByKey, firstOf, summarize, type Member } from '../summary.js';
-import { recordToCreate, probeOf, refOf, type ExternalRecord } from './external-record.js';
+import { deletionPoll, type DependentRun } from '../dependent-run.js';
+import { authorReadiness, notYetCreated, ready, waitingFor } from '../readiness.js';
+import { desiredByKey, firstOf, summarize, type Member } from '../summary.js';
+import { outcomeOfTrouble, type Trouble } from '../trouble.js';
+import { probeOf, recordToCreate, refOf, type ExternalRecord } from './external-record.js';
 
 type Actual = Fields & { readonly id: string };
 
@@ -57,13 +58,23 @@ export class ExternalNode implements DependentNode {
       if (record.id !== undefined && !record.deleting && !(await this.#fetch(run, key, record)))
         lost.set(key, { title: this.#title(key), inRestore: !!record.restored });
     });
-    if (lost.size > 0 && !(await run.state.isCurrent())) run.supersede();
+    if (lost.size > 0 && !(await run.state.isCurrent())) run.freshness.supersede();
     return lost;
   }
 
   async inspect(run: DependentRun): Promise<Outcome<unknown> | undefined> {
     if (reportsLoss(this.spec)) this.#poll(run);
     return settleLoss(run, this.spec, await this.findLost(run));
+  }
+
+  /** The outside world is asked only by the author, through `context.lost`. */
+  async assess(
+    run: DependentRun,
+    last: Trouble | undefined,
+    lost: ReadonlyMap<string, Loss> | undefined,
+  ): Promise<Outcome<unknown> | undefined> {
+    if (lost && (lost.size > 0 || last?.state === 'lost')) return settleLoss(run, this.spec, lost);
+    return last && outcomeOfTrouble(last);
   }
 
   async reconcile(run: DependentRun, inputs: Fields): Promise<Outcome<unknown> | Absent> {
@@ -91,7 +102,7 @@ export class ExternalNode implements DependentNode {
 
   async remove(run: DependentRun, removal: Removal): Promise<string | undefined> {
     const waiting: string[] = [];
-    if (removal !== 'unwanted' && !(await run.state.isCurrent())) run.supersede();
+    if (removal !== 'unwanted' && !(await run.state.isCurrent())) run.freshness.supersede();
     await forEachConcurrently(await this.#records(run), async ([key, record]) => {
       if (!(await this.#discard(run, key, record, removal))) waiting.push(`${this.#title(key)} is being deleted`);
     });
@@ -117,7 +128,7 @@ export class ExternalNode implements DependentNode {
     // A deletion that has begun may not be reversible, so it is seen through before the resource is made again.
     const replaced = recorded && (recorded.deleting || moves);
     if (replaced && !(await this.#discard(run, key, recorded, 'unwanted'))) {
-      return { title, value: undefined, readiness: 'it is being deleted, to be made again' };
+      return { title, value: undefined, readiness: waitingFor('it is being deleted, to be made again') };
     }
     const kept = replaced ? undefined : recorded;
     const actual =
@@ -125,7 +136,7 @@ export class ExternalNode implements DependentNode {
         (await this.#maintain(run, key, desired, kept, elsewhere ? kept.location : (location ?? kept.location)))) ??
       (await this.#create(run, key, desired, kept, location));
     if (!actual) return { title, value: undefined, readiness: notYetCreated };
-    const readiness = code.ready ? authorReadiness(await code.ready(actual, primary, context)) : true;
+    const readiness = code.ready ? authorReadiness(await code.ready(actual, primary, context)) : ready;
     return { title, value: actual, readiness };
   }
 
@@ -176,64 +187,82 @@ export class ExternalNode implements DependentNode {
     location: string | undefined,
   ): Promise<Actual | undefined> {
     const { primary, context } = run;
-    if (recorded?.id !== undefined && reportsLoss(this.spec)) run.supersede();
+    if (recorded?.id !== undefined && reportsLoss(this.spec)) run.freshness.supersede();
     // A location that cannot be reached must fail here. Once recorded, it would have to be reached to be left.
     if (location !== undefined && location !== recorded?.location) await this.#fetch(run, key, probeOf(location));
-    if (this.#planned(run, 'create', key)) return undefined;
-    const record = recordToCreate(recorded, location);
-    if (record !== recorded) {
-      await run.confirmPrimary();
-      await this.#store(run, key, record);
-    } else if (!(await run.state.isCurrent())) run.supersede();
-    context.signal.throwIfAborted();
-    const created = await this.#code.create(desired, refOf(key, record), primary, context);
-    const actual = this.#wrote(run, 'create', key, created);
-    await this.#store(run, key, { ...record, id: actual.id });
-    return actual;
+    const created = await run.effects.perform(
+      async () => {
+        const record = recordToCreate(recorded, location);
+        if (record !== recorded) {
+          await run.freshness.confirmPrimary();
+          await this.#store(run, key, record);
+        } else if (!(await run.state.isCurrent())) run.freshness.supersede();
+        context.signal.throwIfAborted();
+        const result = await this.#code.create(desired, refOf(key, record), primary, context);
+        const actual = this.#wrote(run, 'create', key, result);
+        await this.#store(run, key, { ...record, id: actual.id });
+        return actual;
+      },
+      () => this.#change('create', key),
+    );
+    return created.state === 'done' ? created.value : undefined;
   }
 
   async #update(run: DependentRun, key: string, desired: object, actual: Actual): Promise<Actual> {
     const { primary, context } = run;
     // The runtime cannot know which of an external resource's fields are secret, so a plan shows no values.
-    const paths = Object.entries(desired)
-      .flatMap(([name, value]) => diffValues(actual[name], value, name))
-      .map(({ path }) => ({ path }));
-    if (this.#planned(run, 'update', key, paths)) return actual;
-    context.signal.throwIfAborted();
-    return this.#wrote(run, 'update', key, await this.#code.update(actual, desired, primary, context));
+    const paths = (): FieldChange[] =>
+      Object.entries(desired)
+        .flatMap(([name, value]) => diffValues(actual[name], value, name))
+        .map(({ path }) => ({ path }));
+    const updated = await run.effects.perform(
+      async () => {
+        context.signal.throwIfAborted();
+        return this.#wrote(run, 'update', key, await this.#code.update(actual, desired, primary, context));
+      },
+      () => this.#change('update', key, paths()),
+    );
+    return updated.state === 'done' ? updated.value : actual;
   }
 
-  #wrote(run: DependentRun, verb: string, key: string, result: unknown): Actual {
-    run.journal.push(`${verb} external ${this.#title(key)}`);
+  #wrote(run: DependentRun, verb: 'create' | 'update', key: string, result: unknown): Actual {
+    run.ownWrites.addExternal(verb, this.#title(key));
     if (typeof (result as Actual | undefined)?.id !== 'string')
       throw new Error(`${verb}() must return the resource with its id, as a string`);
     return result as Actual;
   }
 
-  /** Returns whether the resource is gone, or with `onDelete: retain` forgotten. */
+  /** Returns whether the resource is gone, or with `onDelete: retain` forgotten. In a plan it is taken to be. */
   async #discard(run: DependentRun, key: string, record: ExternalRecord, removal: Removal): Promise<boolean> {
-    const { primary, context } = run;
+    const discarded = await run.effects.perform(
+      () => this.#deleteOrRelease(run, key, record, removal),
+      async () => {
+        if (this.spec.onDelete === 'retain') return this.#change('release', key);
+        return (await this.#fetch(run, key, record)) && this.#change('delete', key);
+      },
+    );
+    return discarded.state === 'planned' || discarded.value;
+  }
+
+  async #deleteOrRelease(run: DependentRun, key: string, record: ExternalRecord, removal: Removal): Promise<boolean> {
+    const { primary, context, effects } = run;
     const retain = this.spec.onDelete === 'retain';
-    if (run.plan) {
-      if (retain || (await this.#fetch(run, key, record))) this.#planned(run, retain ? 'release' : 'delete', key);
-      return true;
-    }
-    if (removal === 'unwanted') await run.confirmPrimary();
+    if (removal === 'unwanted') await run.freshness.confirmPrimary();
     const actual = retain ? undefined : await this.#fetch(run, key, record);
     if (actual) {
       const deleting = { ...record, id: actual.id, deleting: true };
       if (removal === 'unwanted') await this.#store(run, key, deleting);
       context.signal.throwIfAborted();
       await this.#code.delete(actual, primary, context);
-      run.journal.push(`delete external ${this.#title(key)}`);
+      run.ownWrites.addExternal('delete', this.#title(key));
       const remains = await this.#fetch(run, key, deleting);
       if (remains && !(await this.#code.deleted?.(remains, primary, context))) {
         run.wakeWithin(deletionPoll);
         return false;
       }
+      effects.announce({ reason: 'DependentDeleted', message: `Deleted the external ${this.#title(key)}` });
     }
-    if (actual) announce(run, { reason: 'DependentDeleted', message: `Deleted the external ${this.#title(key)}` });
-    if (retain) announce(run, { reason: 'DependentReleased', message: `Released the external ${this.#title(key)}` });
+    if (retain) effects.announce({ reason: 'DependentReleased', message: `Released the external ${this.#title(key)}` });
     await this.#store(run, key, undefined);
     return true;
   }
@@ -264,14 +293,8 @@ export class ExternalNode implements DependentNode {
     return run.state.record(this.#storedName, key, record);
   }
 
-  #planned(
-    { plan }: DependentRun,
-    action: PlannedChange['action'],
-    key: string,
-    fields: PlannedChange['fields'] = [],
-  ): boolean {
-    plan?.push({ action, dependent: this.name, kind: 'external', object: this.#title(key), fields });
-    return plan !== undefined;
+  #change(action: PlannedChange['action'], key: string, fields: PlannedChange['fields'] = []): PlannedChange {
+    return { action, dependent: this.name, kind: 'external', object: this.#title(key), fields };
   }
 
   #poll(run: DependentRun): void {

@@ -12,17 +12,17 @@ export interface ExternalRecord {
   readonly restored?: boolean | undefined;
 }
 
-/** What the author's code is told of a claim. */
+/** What the author's code is told of a record. */
 export function refOf(key: string, { id, idempotencyKey, location }: ExternalRecord): ExternalRef {
   return { key, id, idempotencyKey, location };
 }
 
-/** A claim that no resource has, to see whether a location answers. It is fixed, so that errors that quote it repeat. */
+/** A record that no resource has, to see whether a location answers. It is fixed, so that errors that quote it repeat. */
 export function probeOf(location: string | undefined): ExternalRecord {
   return { idempotencyKey: '00000000-0000-0000-0000-000000000000', location };
 }
 
-/** The claim under which to call `create`. It is `recorded` itself if that needs no change. */
+/** The record under which to call `create`. It is `recorded` itself if that needs no change. */
 export function recordToCreate(recorded: ExternalRecord | undefined, location: string | undefined): ExternalRecord {
   // A resource that has existed has used up its key: a server that remembers it would make nothing.
   if (!recorded || recorded.id !== undefined) return { idempotencyKey: randomUUID(), location };

@@ -3,6 +3,7 @@ import { digest } from '../../kube/json.js';
 import type { AnyObject } from '../../kube/object.js';
 import { describeDrift, findDrift, isRewritten, type DriftedField } from '../../ownership/field-ownership.js';
 import { annotations } from '../../ownership/ownership.js';
+import type { DependentRun } from '../dependent-run.js';
 import type { Manifest } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { DryRuns } from './update/dry-runs.js';
@@ -12,45 +13,50 @@ import type { DryRuns } from './update/dry-runs.js';
  * that the object is looked at again only when it or what is desired changes.
  */
 export class Drift {
-  readonly #manager: string;
-  /** By uid, a hash of the gaps that are known to stay. */
+  readonly #objects: OwnedObjects;
+  /** By uid, a hash of the differences that are known to stay. */
   readonly #accepted = new Map<string, string>();
 
-  constructor({ cache, ownership }: OwnedObjects) {
-    this.#manager = ownership.manager;
-    cache.onChange(({ before, after }) => {
-      if (before && before.metadata.uid !== after?.metadata.uid) this.#accepted.delete(before.metadata.uid);
-    });
+  constructor(objects: OwnedObjects) {
+    this.#objects = objects;
+    objects.cache.onGone((uid) => this.#accepted.delete(uid));
   }
 
-  /** The first gap in an object, unless all are known to stay. It makes no request. */
+  /** The first field of an object that seems to have drifted, unless all are known to stay. It makes no request. */
   suspect(manifest: Manifest, object: AnyObject): DriftedField | undefined {
-    const driftedFields = findDrift(manifest, object, this.#manager);
-    return driftedFields.length === 0 || this.#accepted.get(object.metadata.uid) === hashOf(manifest, driftedFields)
+    const fields = this.#find(manifest, object);
+    return fields.length === 0 || this.#accepted.get(object.metadata.uid) === hashOf(manifest, fields)
       ? undefined
-      : driftedFields[0];
+      : fields[0];
   }
 
-  /** The first gap in an object read from the server that an apply would close, or that keeps one from being accepted. */
+  /** The first field of an object read from the server that an apply would put right, or that has an apply refused. */
   async confirm(manifest: Manifest, live: AnyObject, dryRuns: DryRuns): Promise<DriftedField | undefined> {
-    const driftedFields = findDrift(manifest, live, this.#manager).filter((drifted) => !isRewritten(live, drifted));
-    if (driftedFields.length === 0) return undefined;
+    const fields = this.#find(manifest, live).filter((each) => !isRewritten(live, each));
+    if (fields.length === 0) return undefined;
     const applied = await dryRuns.applied();
-    const staying = new Set(
-      applied instanceof ApiError ? [] : describeDrift(findDrift(manifest, applied, this.#manager)),
-    );
-    return driftedFields[describeDrift(driftedFields).findIndex((text) => !staying.has(text))];
+    const staying = new Set(applied instanceof ApiError ? [] : describeDrift(this.#find(manifest, applied)));
+    return fields[describeDrift(fields).findIndex((text) => !staying.has(text))];
   }
 
-  /** Takes an object as the best that the manifest can make of it. Returns the gaps that it still has. */
-  accept(manifest: Manifest, object: AnyObject): DriftedField[] {
-    const driftedFields = findDrift(manifest, object, this.#manager);
-    if (driftedFields.length > 0) this.#accepted.set(object.metadata.uid, hashOf(manifest, driftedFields));
-    else this.#accepted.delete(object.metadata.uid);
-    return driftedFields;
+  /** Takes an object as the best that the manifest can make of it, and says so if it still differs. */
+  accept({ effects }: DependentRun, manifest: Manifest, object: AnyObject): void {
+    const fields = this.#find(manifest, object);
+    const { uid } = object.metadata;
+    effects.remember(() =>
+      fields.length > 0 ? this.#accepted.set(uid, hashOf(manifest, fields)) : this.#accepted.delete(uid),
+    );
+    const rewritten = fields.find(({ owned }) => owned);
+    if (!rewritten) return;
+    const place = `${rewritten.path} of ${this.#objects.title(object)}`;
+    effects.inform(`A default or a webhook makes ${place} differ from desired(). It is left so.`);
+  }
+
+  #find(manifest: Manifest, object: AnyObject): DriftedField[] {
+    return findDrift(manifest, object, this.#objects.ownership.manager);
   }
 }
 
-function hashOf(manifest: Manifest, driftedFields: readonly DriftedField[]): string {
-  return digest([manifest.metadata.annotations[annotations.hash], ...describeDrift(driftedFields)].join('\n'), 16);
+function hashOf(manifest: Manifest, fields: readonly DriftedField[]): string {
+  return digest([manifest.metadata.annotations[annotations.hash], ...describeDrift(fields)].join('\n'), 16);
 }

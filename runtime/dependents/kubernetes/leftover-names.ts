@@ -32,7 +32,7 @@ function wasMadeFor(target: ManifestTarget, desired: Fields, object: AnyObject):
 }
 
 /**
- * The name of an object that an earlier primary of this name left in a slot, where the runtime chose that name and
+ * The name of an object that an earlier primary of this name left under this key, where the runtime chose that name and
  * would choose another today: a `generateName` suffix derives from the uid, and a default name from the dependent's.
  */
 export function leftoverName(

@@ -45,7 +45,7 @@ export class LossDetector {
   constructor(objects: OwnedObjects) {
     this.#objects = objects;
     this.#name = objects.names[0]!;
-    objects.cache.onChange(({ after }) => {
+    objects.cache.addIndexer(({ after }) => {
       const completion = after && objects.ownership.isLabelled(after, objects.names) && completionOf(after);
       if (!completion) return;
       this.#completions.set(after.metadata.uid, completion);
@@ -61,13 +61,13 @@ export class LossDetector {
     await forEachConcurrently(await this.#records(run), async ([key, seen]) => {
       const alive = (object: AnyObject | undefined): boolean => this.#isAlive(run, seen, object);
       if (this.#completionOf(seen) || alive(cache.get(keyOf(seen)))) return;
-      if (alive(await run.client.get(spec.kind, seen))) return;
+      if (alive(await this.#objects.client(run).get(spec.kind, seen))) return;
       this.#objects.expect(run.primary, seen);
       if (seen.restored && run.restore?.wait) return run.wakeWithin(run.restore.wait);
       if (this.#completionOf(seen)) return;
       lost.set(key, { title: this.#objects.title({ metadata: seen }), inRestore: !!seen.restored });
     });
-    if (lost.size > 0 && !(await run.state.isCurrent())) run.supersede();
+    if (lost.size > 0 && !(await run.state.isCurrent())) run.freshness.supersede();
     return lost;
   }
 
@@ -106,8 +106,8 @@ export class LossDetector {
     // It may only have lost its labels, so the caller has to ask the server, and look for losses again.
     if (seen && keyOf(seen) === keyOf(target))
       throw new StaleViewError(`${this.#objects.title({ metadata: target })} has been made before`);
-    if (!(await run.state.isCurrent())) run.supersede();
-    await run.confirmPrimary();
+    if (!(await run.state.isCurrent())) run.freshness.supersede();
+    await run.freshness.confirmPrimary();
     // An object that could not be recorded, as under a full quota, would be made again after each loss.
     await run.state.assertWritable();
   }

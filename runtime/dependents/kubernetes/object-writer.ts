@@ -1,130 +1,105 @@
 import type { AnyModel } from '../../authoring/definition.js';
 import type { Dependent } from '../../authoring/dependent.js';
-import { StaleViewError } from '../../client/errors.js';
 import { plannedChange } from '../../effects/planned-change.js';
 import { messageOf } from '../../kube/errors.js';
-import { keyOf, versionOf, type AnyObject } from '../../kube/object.js';
+import { keyOf, type AnyObject } from '../../kube/object.js';
 import { appliedFields, hasFormerManager } from '../../ownership/field-managers.js';
-import { rivalAt } from '../../ownership/field-ownership.js';
-import { setAt, valueAt } from '../../ownership/field-set.js';
+import { rivalAt, type DriftedField } from '../../ownership/field-ownership.js';
+import { setAt } from '../../ownership/field-set.js';
 import { ownershipPatch } from '../../ownership/ownership-patches.js';
 import { annotations } from '../../ownership/ownership.js';
-import { announce } from '../announce.js';
-import { deletionPoll, type DependentRun } from '../dependent-run.js';
+import type { DependentRun } from '../dependent-run.js';
 import { Drift } from './drift.js';
-import { withInitialValues, type HandedOver } from './hand-over.js';
 import type { LossDetector } from './loss-detector.js';
 import { buildManifest, type Manifest } from './manifest.js';
+import { ObjectCreator } from './object-creator.js';
 import type { OwnedObjects } from './owned-objects.js';
-import { Recreator, type Replacement } from './recreator.js';
+import type { Recreator, Replacement } from './recreator.js';
+import { repairWithBackoff, type Repair } from './repair.js';
 import { ObjectUpdate } from './update/object-update.js';
 import type { WriteAccess } from './write-access.js';
+import { pollFor, type WriteRequest, type WriteResult } from './write-request.js';
 
-/** One object to bring in line. */
-export interface WriteRequest {
-  readonly key: string;
-  /** What `desired()` returned for it. */
-  readonly desired: object;
-  readonly manifest: Manifest;
-  /** The fields that are left out of the manifest, since they are someone else's to manage. */
-  readonly handedOver: readonly HandedOver[];
-  /** The object that has its name now, as far as is known, and whose that is. */
-  readonly current: AnyObject | undefined;
-  readonly access: WriteAccess | undefined;
-  /** Whether it cannot simply be made again, so that a restored primary waits for it to be restored too. */
-  readonly irreplaceable: boolean;
+const lostMarks = 'someone keeps removing its owner, labels or annotations';
+
+function inLine(object: AnyObject): WriteResult {
+  return { state: 'inLine', object };
 }
-
-/** The object as it should be, or why that has to wait. */
-export type Written = AnyObject | string;
-
-/** The result of a repair, and who made it necessary, if it was. */
-interface Repair {
-  readonly written: Written;
-  readonly blame?: string;
-}
-
-/** Says, in a dry run, that an object exists only in the plan, so that nothing is known of what depends on it. */
-export const notYetCreated = 'it does not exist yet';
-
-const replicas = ['f:spec', 'f:replicas'];
 
 /** Decides whether one object needs a write, and makes it. A stale view makes the server refuse, never misfire. */
 export class ObjectWriter {
-  readonly recreator: Recreator;
   readonly #objects: OwnedObjects;
-  readonly #lossDetector: LossDetector | undefined;
   readonly #code: Dependent<AnyModel, string> | undefined;
+  readonly #recreator: Recreator;
   readonly #drift: Drift;
+  readonly #creator: ObjectCreator;
 
   constructor(
     objects: OwnedObjects,
     lossDetector: LossDetector | undefined,
+    recreator: Recreator,
     code: Dependent<AnyModel, string> | undefined,
   ) {
-    this.recreator = new Recreator(objects, lossDetector);
     this.#objects = objects;
-    this.#lossDetector = lossDetector;
     this.#code = code;
+    this.#recreator = recreator;
     this.#drift = new Drift(objects);
+    this.#creator = new ObjectCreator(objects, lossDetector, recreator, this.#drift);
   }
 
-  async write(run: DependentRun, request: WriteRequest): Promise<Written> {
-    const { key, manifest, current, access, irreplaceable } = request;
-    const awaited = irreplaceable && !!run.restore?.wait;
-    if (!current || !access) return awaited ? this.#await(run, manifest) : this.#createMissing(run, request);
+  async write(run: DependentRun, request: WriteRequest): Promise<WriteResult> {
+    const { key, current, access } = request;
+    if (!current || !access) return this.#creator.createMissing(run, request);
     if (access.state === 'foreign') throw new Error(access.reason);
-    if (access.state === 'leaving') return this.#poll(run, access.reason);
+    if (access.state === 'leaving') return pollFor(run, access.reason);
     if (access.state === 'owned') return this.#maintain(run, request, current);
-    // The reconciler has looked for it and found nothing, and may have made up a password in its place.
-    if (run.read.has(this.#objects.name) && !run.plan) {
-      await this.takeOver(run, key, current, access.state);
-      run.supersede();
+    // The reconciler has looked for it and found nothing, and may have made up a password in its place. So the
+    // object is only marked as ours, and the next reconcile finds it as it is.
+    if (run.ownWrites.wasReadByAuthor(this.#objects.name)) {
+      await run.effects.perform(async () => {
+        await this.takeOver(run, key, current, access.state);
+        run.freshness.supersede();
+      });
     }
     // An orphan deletion leaves children that look ready to adopt. Adopting one would have it collected after all.
-    await run.confirmPrimary();
-    const written = await this.#maintain(run, request, current);
-    if (typeof written !== 'string') this.#announceTakeOver(run, current, access.state);
-    return written;
+    await run.freshness.confirmPrimary();
+    const result = await this.#maintain(run, request, current);
+    if (result.state === 'inLine') this.#announceTakeOver(run, current, access.state);
+    return result;
   }
 
   /** Makes an object the primary's, and leaves its content as it is. */
   async takeOver(run: DependentRun, key: string, object: AnyObject, how: WriteAccess['state']): Promise<void> {
     const { name, namespace, labels } = object.metadata;
     const marks = buildManifest({ metadata: { name, namespace, labels } }, this.#objects.target(run.primary, key, []));
-    await run.confirmPrimary();
+    await run.freshness.confirmPrimary();
     await this.#mark(run, marks, object);
     this.#announceTakeOver(run, object, how);
   }
 
-  #announceTakeOver(run: DependentRun, object: AnyObject, how: WriteAccess['state']): void {
+  #announceTakeOver({ effects }: DependentRun, object: AnyObject, how: WriteAccess['state']): void {
     const origin = how === 'restored' ? ', which was restored or left by an earlier primary' : '';
-    announce(run, { reason: 'DependentAdopted', message: `Adopted ${this.#objects.title(object)}${origin}` });
+    effects.announce({ reason: 'DependentAdopted', message: `Adopted ${this.#objects.title(object)}${origin}` });
   }
 
-  async #await(run: DependentRun, manifest: Manifest): Promise<Written> {
-    this.#objects.expect(run.primary, manifest.metadata);
-    if (await run.client.get(this.#objects.spec.kind, manifest.metadata))
-      throw new StaleViewError(`${this.#objects.title(manifest)} has been restored`);
-    return this.#poll(run, 'its primary was restored from a backup, and it may be about to be restored too');
-  }
-
+  /** Gives an object the manifest's owner and our labels and annotations, if it lacks any. */
   async #mark(run: DependentRun, manifest: Manifest, current: AnyObject): Promise<AnyObject> {
     const { spec, ownership } = this.#objects;
     const patch = ownershipPatch(current, manifest, run.primary.metadata.uid, ownership);
-    return patch ? this.#written(run, current, await run.client.patch(spec.kind, current.metadata, patch)) : current;
+    if (!patch) return current;
+    return (await this.#objects.write(run, current, (client) => client.patch(spec.kind, current.metadata, patch)))
+      .value;
   }
 
-  async #maintain(run: DependentRun, request: WriteRequest, current: AnyObject): Promise<Written> {
+  async #maintain(run: DependentRun, request: WriteRequest, current: AnyObject): Promise<WriteResult> {
     const { desired, manifest, handedOver } = request;
-    const { spec, ownership } = this.#objects;
+    const { spec, ownership, fights } = this.#objects;
     const code = this.#code!;
-    const inFight = (path: string, repair: () => Promise<Repair>): Promise<Written> =>
-      this.#inFight(run, `${run.primary.metadata.uid} ${keyOf(manifest.metadata)} ${path}`, repair);
-    const marks = 'someone keeps removing its owner, labels or annotations';
+    const repair = (path: string, attempt: () => Promise<Repair>): Promise<WriteResult> =>
+      repairWithBackoff(run, fights, `${run.primary.metadata.uid} ${keyOf(manifest.metadata)} ${path}`, attempt);
     if (spec.update === 'never' || (code.matches && (await code.matches(current, desired, run.primary, run.context)))) {
-      if (!ownershipPatch(current, manifest, run.primary.metadata.uid, ownership)) return current;
-      return inFight('', async () => ({ written: await this.#mark(run, manifest, current), blame: marks }));
+      if (!ownershipPatch(current, manifest, run.primary.metadata.uid, ownership)) return inLine(current);
+      return repair('', async () => ({ result: inLine(await this.#mark(run, manifest, current)), blame: lostMarks }));
     }
     const { annotations: notes, ownerReferences } = current.metadata;
     const sameHash = notes?.[annotations.hash] === manifest.metadata.annotations[annotations.hash];
@@ -133,9 +108,9 @@ export class ObjectWriter {
     const unchanged = sameHash && owned && !code.matches;
     const suspect = unchanged ? this.#drift.suspect(manifest, current) : undefined;
     const former = hasFormerManager(current, ownership);
-    if (unchanged && !suspect && !former) return current;
+    if (unchanged && !suspect && !former) return inLine(current);
     const update = new ObjectUpdate(run, this.#objects, manifest, current, handedOver);
-    const write = (): Promise<Written> => this.#update(run, request, current, update);
+    const write = (): Promise<WriteResult> => this.#update(run, request, current, update);
     if (!unchanged) {
       // Another hash of our own making means that `desired()` has changed, which never has to wait.
       const ourHash = setAt(appliedFields(current, ownership), [
@@ -143,129 +118,71 @@ export class ObjectWriter {
         'f:annotations',
         `f:${annotations.hash}`,
       ]);
-      return owned && ourHash ? write() : inFight('', async () => ({ written: await write(), blame: marks }));
+      return owned && ourHash ? write() : repair('', async () => ({ result: await write(), blame: lostMarks }));
     }
-    return inFight(suspect?.path ?? '', async () => {
+    return repair(suspect?.path ?? '', async () => {
       const live = await update.live();
       const drifted = suspect && (await this.#drift.confirm(manifest, live, update.dryRuns));
-      if (!drifted && !former) return { written: this.#accept(run, manifest, current) };
-      if (drifted) await run.drifted(this.#objects.name, current, drifted);
-      const rival = drifted && rivalAt(live, drifted.steps, [ownership.manager]);
-      const blame = rival ? `field manager "${rival}" keeps changing ${drifted.path}` : 'someone keeps changing it';
-      return { written: await write(), blame };
-    });
-  }
-
-  /** Makes a repair, unless the same one has been needed so often that it has to wait. */
-  async #inFight(run: DependentRun, id: string, repair: () => Promise<Repair>): Promise<Written> {
-    const { fights } = this.#objects;
-    const delay = run.plan ? undefined : fights.holdBack(id);
-    if (delay) {
-      run.wakeWithin(delay.ms);
-      return delay.reason;
-    }
-    const { written, blame } = await repair();
-    if (blame && typeof written !== 'string') fights.repaired(id, `${blame}, so it is put right less and less often`);
-    return written;
-  }
-
-  #poll(run: DependentRun, reason: string): string {
-    run.wakeWithin(deletionPoll);
-    return reason;
-  }
-
-  #accept(run: DependentRun, manifest: Manifest, object: AnyObject): AnyObject {
-    const [drifted] = this.#drift.accept(manifest, object).filter(({ owned }) => owned);
-    if (drifted && !run.plan) {
-      const place = `${drifted.path} of ${this.#objects.title(object)}`;
-      run.context.log.info(`A default or a webhook makes ${place} differ from desired(). It is left so.`);
-    }
-    return object;
-  }
-
-  #createMissing(run: DependentRun, request: WriteRequest): Promise<Written> {
-    const { spec, cache } = this.#objects;
-    const { metadata } = request.manifest;
-    return this.#inFight(run, this.#objects.creationId(run.primary, metadata), async () => {
-      // Where the name may well be taken, a read finds that out without a refused write on every retry.
-      if ((spec.adopt || cache.get(keyOf(metadata))) && (await run.client.get(spec.kind, metadata)))
-        throw new StaleViewError(`${this.#objects.title(request.manifest)} exists already`);
-      const written = await this.#create(run, request);
-      // Once the spec has been edited, a missing object may as well be one that is newly wanted.
-      if (request.irreplaceable && run.restore && (run.primary.metadata.generation ?? 1) === 1) {
-        const message = `${this.#objects.title(request.manifest)} was not restored with its primary, and has been made anew`;
-        announce(run, { type: 'Warning', reason: 'DependentNotRestored', message });
+      if (!drifted && !former) {
+        this.#drift.accept(run, manifest, current);
+        return { result: inLine(current) };
       }
-      return { written, blame: 'someone keeps deleting it' };
+      const blame = (drifted && this.#blame(run, live, drifted)) ?? 'someone keeps changing it';
+      return { result: await write(), blame };
     });
   }
 
-  async #create(run: DependentRun, { key, manifest, handedOver }: WriteRequest): Promise<Written> {
-    const { spec, cache, ownership } = this.#objects;
-    const { name, namespace } = manifest.metadata;
-    if (!cache.covers(namespace)) {
-      throw new Error(`the operator does not watch namespace ${namespace}. Set "namespace: any" on the dependent`);
-    }
-    await this.#lossDetector?.beforeCreate(run, key, manifest.metadata);
-    const predecessor = this.recreator.predecessors(run.primary)?.get(keyOf(manifest.metadata));
-    const scale = valueAt(manifest, replicas) === undefined ? predecessor?.scale : undefined;
-    const carried = scale === undefined ? handedOver : [...handedOver, { steps: replicas, initial: scale }];
-    const whole = withInitialValues(manifest, carried, predecessor?.object);
-    // No stored object is at version 1, so this creates, or fails with a conflict if the name is taken.
-    let created = await run.client.apply(spec.kind, {
-      ...whole,
-      metadata: { ...whole.metadata, resourceVersion: '1' },
-    });
-    this.#written(run, undefined, created);
-    if (run.plan) return notYetCreated;
-    if (scale !== undefined) {
-      // With no other owner, the replicas would go back to their default in our next apply.
-      const scaler = run.client.with({ fieldManager: `${ownership.manager}/scale` });
-      const metadata = { name, namespace, uid: created.metadata.uid };
-      created = this.#written(run, created, await scaler.apply(spec.kind, { metadata, spec: { replicas: scale } }));
-    }
-    return this.#accept(run, manifest, created);
+  /** Reports a drifted field, and says who took it. The object tells that only until we take the field back. */
+  #blame({ effects }: DependentRun, live: AnyObject, { path, steps }: DriftedField): string | undefined {
+    const { ownership } = this.#objects;
+    effects.reportDrift({ title: this.#objects.title(live), path, manager: rivalAt(live, steps, ownership.managers) });
+    const rival = rivalAt(live, steps, [ownership.manager]);
+    return rival ? `field manager "${rival}" keeps changing ${path}` : undefined;
   }
 
-  async #update(run: DependentRun, request: WriteRequest, current: AnyObject, update: ObjectUpdate): Promise<Written> {
+  async #update(
+    run: DependentRun,
+    request: WriteRequest,
+    current: AnyObject,
+    update: ObjectUpdate,
+  ): Promise<WriteResult> {
+    const { effects } = run;
     const { manifest, handedOver } = request;
     const title = this.#objects.title(current);
     const plan = await update.plan();
     if (plan.way === 'onlyAsNew')
       return this.#recreate(run, request, { live: await update.live(), manifest, handedOver, plan });
     const inherited = plan.inherited.slice(0, 10).join(', ') || undefined;
-    if (run.plan) {
-      run.plan.push({ ...plannedChange('update', this.#objects.name, [current, plan.result]), keeps: inherited });
-      return plan.result;
-    }
-    const updated = await update.carryOut(plan);
-    if (plan.unchecked)
-      run.context.log.info(`${title} was not compared with a fresh creation: ${messageOf(plan.unchecked)}`);
+    const updated = await effects.perform(
+      () => update.carryOut(plan),
+      () => ({ ...plannedChange('update', this.#objects.name, [current, plan.result]), keeps: inherited }),
+    );
+    if (updated.state === 'planned') return inLine(plan.result);
+    if (plan.unchecked) effects.inform(`${title} was not compared with a fresh creation: ${messageOf(plan.unchecked)}`);
     if (plan.displaced.length > 0) {
       const message = `Removed ${plan.displaced.join(', ')} from ${title}, which someone else had set and desired() rules out`;
-      announce(run, { type: 'Warning', reason: 'DependentRepaired', message });
+      effects.announce({ type: 'Warning', reason: 'DependentRepaired', message });
     }
     if (inherited) {
       const message = `${title} came with ${inherited}, which desired() does not set. That is kept.`;
-      announce(run, { type: 'Warning', reason: 'FieldsKept', message });
+      effects.announce({ type: 'Warning', reason: 'FieldsKept', message });
     }
-    return this.#accept(run, manifest, updated);
+    this.#drift.accept(run, manifest, updated.value);
+    return inLine(updated.value);
   }
 
-  async #recreate(run: DependentRun, request: WriteRequest, replacement: Replacement): Promise<Written> {
-    const change = this.recreator.check(replacement);
-    run.plan?.push(change);
-    if (run.plan) return notYetCreated;
-    await run.confirmPrimary();
-    // Only what is ours can be deleted, so an object that is being adopted has to become ours first.
-    const ours = await this.#mark(run, replacement.manifest, replacement.live);
-    const obstacle = await this.recreator.remove(run, replacement, ours);
-    return obstacle ? this.#poll(run, obstacle) : this.#create(run, request);
-  }
-
-  #written(run: DependentRun, before: AnyObject | undefined, after: AnyObject): AnyObject {
-    run.saw(this.#objects.name, versionOf(after));
-    run.plan?.push(plannedChange(before ? 'update' : 'create', this.#objects.name, [before, after]));
-    return after;
+  async #recreate(run: DependentRun, request: WriteRequest, replacement: Replacement): Promise<WriteResult> {
+    const change = this.#recreator.check(replacement);
+    const recreated = await run.effects.perform(
+      async () => {
+        await run.freshness.confirmPrimary();
+        // Only what is ours can be deleted, so an object that is being adopted has to become ours first.
+        const ours = await this.#mark(run, replacement.manifest, replacement.live);
+        const obstacle = await this.#recreator.remove(run, replacement, ours);
+        return obstacle ? pollFor(run, obstacle) : this.#creator.create(run, request);
+      },
+      () => change,
+    );
+    return recreated.state === 'done' ? recreated.value : recreated;
   }
 }

@@ -1,16 +1,21 @@
 import type { Cache } from '../../cache/cache.js';
 import { TermIndex } from '../../cache/term-index.js';
-import { ignoreNotFound, isStale } from '../../client/errors.js';
+import type { ApiClient } from '../../client/api-client.js';
+import { ignoreNotFound } from '../../client/errors.js';
+import { retryOnConflict } from '../../client/retry-on-conflict.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import type { Sent } from '../../effects/effects.js';
+import { goneVersion } from '../../effects/own-writes.js';
+import { plannedChange } from '../../effects/planned-change.js';
 import { forEachConcurrently } from '../../kube/concurrency.js';
 import { describe } from '../../kube/kind.js';
 import { keyOf, versionOf, type AnyObject, type ObjectKey } from '../../kube/object.js';
 import type { FormerOwners } from '../../ownership/former-owners.js';
-import { shardPatch, ownershipPatch } from '../../ownership/ownership-patches.js';
+import { ownershipPatch, shardPatch } from '../../ownership/ownership-patches.js';
 import { annotations, controllerOf, labels, storedNames, type Ownership } from '../../ownership/ownership.js';
 import { wakeBoth, type Wake } from '../../relations/wake.js';
 import { reachesEverywhere, type KubernetesSpec } from '../../topology/topology.js';
-import { announce } from '../announce.js';
-import { goneVersion, type DependentRun } from '../dependent-run.js';
+import type { DependentRun } from '../dependent-run.js';
 import { Fights } from './fights.js';
 import type { ManifestTarget } from './manifest.js';
 
@@ -19,13 +24,13 @@ export interface OwnedObjectsOptions {
   readonly name: string;
   readonly spec: KubernetesSpec;
   readonly ownership: Ownership;
+  /** Where its objects are. */
+  readonly cluster: Cluster;
   readonly cache: Cache;
   readonly primaries: Cache;
   readonly formerOwners: FormerOwners;
   readonly wake: Wake;
 }
-
-const tries = 5;
 
 /** Finds the objects that one dependent has made for a primary, and gets rid of them without ever hitting another. */
 export class OwnedObjects {
@@ -38,21 +43,23 @@ export class OwnedObjects {
   readonly primaries: Cache;
   readonly formerOwners: FormerOwners;
   readonly fights: Fights = new Fights();
+  readonly #cluster: Cluster;
   readonly #index = new TermIndex();
   /** The objects without a controller whose names may have been generated, by what precedes the suffix. */
   readonly #generated = new TermIndex();
   /** The primaries that wait for an object to be restored, by that object. */
   readonly #waiting = new TermIndex();
 
-  constructor({ name, spec, ownership, cache, primaries, formerOwners, wake }: OwnedObjectsOptions) {
+  constructor({ name, spec, ownership, cluster, cache, primaries, formerOwners, wake }: OwnedObjectsOptions) {
     this.name = name;
     this.names = storedNames({ name, formerly: spec.formerly });
     this.spec = spec;
     this.ownership = ownership;
+    this.#cluster = cluster;
     this.cache = cache;
     this.primaries = primaries;
     this.formerOwners = formerOwners;
-    cache.onChange((change) => {
+    cache.addIndexer((change) => {
       const { key, after } = change;
       const marked = !!after && ownership.isLabelled(after, this.names);
       const owner = marked ? ownership.ownerOf(after) : undefined;
@@ -62,7 +69,26 @@ export class OwnedObjects {
       wakeBoth(wake, this.#index.set(key, owners), owners, change);
       if (marked && !owner) for (const primary of this.#waiting.keys(key)) wake(primary, change);
     });
-    primaries.onChange(({ key, after }) => void (after || this.#waiting.set(key, [])));
+    primaries.addIndexer(({ key, after }) => void (after || this.#waiting.set(key, [])));
+  }
+
+  /** A reconcile's client for the cluster in which these objects are. */
+  client({ effects }: DependentRun): ApiClient {
+    return effects.clientFor(this.#cluster);
+  }
+
+  /** Sends a write that creates an object, or changes the one that is `before`, and that the reconcile goes on from. */
+  async write(
+    run: DependentRun,
+    before: AnyObject | undefined,
+    send: (client: ApiClient) => Promise<AnyObject>,
+  ): Promise<Sent<AnyObject>> {
+    const sent = await run.effects.write(
+      () => send(this.client(run)),
+      (after) => plannedChange(before ? 'update' : 'create', this.name, [before, after]),
+    );
+    run.ownWrites.accountFor(this.name, versionOf(sent.value));
+    return sent;
   }
 
   /** Has a primary woken when an object with this dependent's marks and no owner appears under a name. */
@@ -101,7 +127,9 @@ export class OwnedObjects {
   }
 
   /** Asks the server, in all shards. */
-  async live({ primary, client }: DependentRun): Promise<AnyObject[]> {
+  async live(run: DependentRun): Promise<AnyObject[]> {
+    const { primary } = run;
+    const client = this.client(run);
     const home = reachesEverywhere(this.spec) ? undefined : primary.metadata.namespace;
     const labelSelector = this.ownership.selectorFor(primary);
     const found: AnyObject[] = [];
@@ -116,8 +144,8 @@ export class OwnedObjects {
   }
 
   /** Reads an object again after a write to it was refused as stale, and corrects the cache if it is gone. */
-  async reread({ client }: DependentRun, { metadata }: Pick<AnyObject, 'metadata'>): Promise<AnyObject | undefined> {
-    const live = await client.get(this.spec.kind, metadata);
+  async reread(run: DependentRun, { metadata }: Pick<AnyObject, 'metadata'>): Promise<AnyObject | undefined> {
+    const live = await this.client(run).get(this.spec.kind, metadata);
     if (live?.metadata.uid !== metadata.uid) this.cache.observeDeletion(metadata, metadata.uid);
     return live;
   }
@@ -132,41 +160,54 @@ export class OwnedObjects {
     action: 'delete' | 'release',
     propagationPolicy?: 'Orphan',
   ): Promise<AnyObject | undefined> {
-    const { primary, client, plan } = run;
-    const { kind } = this.spec;
     const { uid } = object.metadata;
-    plan?.push({ action, dependent: this.name, kind: kind.kind, object: keyOf(object.metadata), fields: [] });
-    let current: AnyObject | undefined = object;
-    for (let attempt = 1; current?.metadata.uid === uid && this.ownership.owns(primary, current); attempt++) {
-      try {
-        let remains: AnyObject | undefined;
-        const { metadata } = current;
-        if (action === 'release')
-          await client.patch(kind, metadata, ownershipPatch(current, undefined, primary.metadata.uid, this.ownership)!);
-        else
-          remains = await client.remove(kind, metadata, {
-            resourceVersion: metadata.resourceVersion,
-            propagationPolicy,
-          });
-        this.fights.forget(this.creationId(primary, object.metadata));
-        run.saw(this.name, remains ? versionOf(remains) : goneVersion(uid));
-        const [reason, verb] =
-          action === 'delete' ? ['DependentDeleted', 'Deleted'] : ['DependentReleased', 'Released'];
-        announce(run, { reason, message: `${verb} ${this.title(object)}` });
-        return plan ? undefined : remains;
-      } catch (error) {
-        if (!isStale(error) || attempt === tries) throw error;
-        current = await this.reread(run, object);
-      }
-    }
-    return undefined;
+    const ifOurs = (version: AnyObject | undefined): AnyObject | undefined =>
+      version?.metadata.uid === uid && this.ownership.owns(run.primary, version) ? version : undefined;
+    const remains = await run.effects.write(
+      () =>
+        retryOnConflict(ifOurs(object), {
+          write: (current) => this.#discardVersion(run, current, action, propagationPolicy),
+          reread: async () => ifOurs(await this.reread(run, object)),
+          tries: 5,
+        }),
+      { action, dependent: this.name, kind: this.spec.kind.kind, object: keyOf(object.metadata), fields: [] },
+    );
+    return remains.state === 'done' ? remains.value : undefined;
+  }
+
+  async #discardVersion(
+    run: DependentRun,
+    object: AnyObject,
+    action: 'delete' | 'release',
+    propagationPolicy: 'Orphan' | undefined,
+  ): Promise<AnyObject | undefined> {
+    const { primary, effects, ownWrites } = run;
+    const { kind } = this.spec;
+    const { metadata } = object;
+    let remains: AnyObject | undefined;
+    if (action === 'release')
+      await this.client(run).patch(
+        kind,
+        metadata,
+        ownershipPatch(object, undefined, primary.metadata.uid, this.ownership)!,
+      );
+    else
+      remains = await this.client(run).remove(kind, metadata, {
+        resourceVersion: metadata.resourceVersion,
+        propagationPolicy,
+      });
+    effects.remember(() => this.fights.forget(this.creationId(primary, metadata)));
+    ownWrites.accountFor(this.name, remains ? versionOf(remains) : goneVersion(metadata.uid));
+    const [reason, verb] = action === 'delete' ? ['DependentDeleted', 'Deleted'] : ['DependentReleased', 'Released'];
+    effects.announce({ reason, message: `${verb} ${this.title(object)}` });
+    return remains;
   }
 
   /** Relabels the primary's objects that are still in another shard, where this replica's cache cannot see them. */
   async joinShard(run: DependentRun): Promise<void> {
     for (const object of this.cache.missing ? [] : await this.live(run)) {
       const patch = shardPatch(object, run.primary, this.ownership);
-      if (patch) await run.client.patch(this.spec.kind, object.metadata, patch).catch(ignoreNotFound);
+      if (patch) await this.client(run).patch(this.spec.kind, object.metadata, patch).catch(ignoreNotFound);
     }
   }
 }

@@ -1,9 +1,7 @@
 import { groupOf } from '../../kube/kind.js';
 import type { AnyObject } from '../../kube/object.js';
 import type { KubernetesSpec } from '../../topology/topology.js';
-
-/** Ready, not yet and why, or not without a change and why. */
-export type Readiness = true | string | { readonly failed: string };
+import { failedWith, ready, waitingFor, type Readiness } from '../readiness.js';
 
 interface ReportedCondition {
   type?: string;
@@ -35,7 +33,7 @@ interface Workload {
   condition: (type: string) => ReportedCondition | undefined;
 }
 
-const unobserved = 'its latest change has not been acted on yet';
+const unobserved = waitingFor('its latest change has not been acted on yet');
 
 function explain(condition: ReportedCondition | undefined, otherwise: string): string {
   return condition?.message || condition?.reason || otherwise;
@@ -61,7 +59,7 @@ function stalled(progress: string | undefined, { spec }: Workload): string | und
 function replicaSet(workload: Workload): Readiness {
   const { spec, status, observed } = workload;
   if (!observed) return unobserved;
-  return surplus(workload) ?? count(status.availableReplicas, spec.replicas ?? 1, 'replicas are available') ?? true;
+  return waitingFor(surplus(workload) ?? count(status.availableReplicas, spec.replicas ?? 1, 'replicas are available'));
 }
 
 const rules: Record<string, (object: Workload) => Readiness> = {
@@ -70,16 +68,15 @@ const rules: Record<string, (object: Workload) => Readiness> = {
     const { replicas = 1 } = spec;
     if (!observed) return unobserved;
     const progress = condition('Progressing');
-    if (progress?.reason === 'ProgressDeadlineExceeded') return { failed: explain(progress, '') };
+    if (progress?.reason === 'ProgressDeadlineExceeded') return failedWith(explain(progress, ''));
     const old = (status.replicas ?? 0) - (status.updatedReplicas ?? 0);
     const rollout =
       count(status.updatedReplicas, replicas, 'replicas are updated') ??
       (old > 0 ? `${old} old replicas are still running` : undefined);
-    return (
+    return waitingFor(
       stalled(rollout, workload) ??
-      surplus(workload) ??
-      count(status.availableReplicas, replicas, 'replicas are available') ??
-      true
+        surplus(workload) ??
+        count(status.availableReplicas, replicas, 'replicas are available'),
     );
   },
   // The revisions in its status are no guide: with OnDelete, `currentRevision` may never catch up.
@@ -88,42 +85,41 @@ const rules: Record<string, (object: Workload) => Readiness> = {
     const { replicas = 1, updateStrategy } = spec;
     if (!observed) return unobserved;
     const rolled = replicas - (updateStrategy?.rollingUpdate?.partition ?? 0);
-    return (
+    return waitingFor(
       stalled(count(status.updatedReplicas, rolled, 'replicas are updated'), workload) ??
-      surplus(workload) ??
-      count(status.availableReplicas, replicas, 'replicas are available') ??
-      true
+        surplus(workload) ??
+        count(status.availableReplicas, replicas, 'replicas are available'),
     );
   },
   'apps/DaemonSet': (workload) => {
     const { status, observed } = workload;
     if (!observed) return unobserved;
     const nodes = status.desiredNumberScheduled ?? 0;
-    return (
+    return waitingFor(
       stalled(count(status.updatedNumberScheduled, nodes, 'Pods are updated'), workload) ??
-      count(status.numberAvailable, nodes, 'Pods are available') ??
-      true
+        count(status.numberAvailable, nodes, 'Pods are available'),
     );
   },
   'apps/ReplicaSet': replicaSet,
   '/ReplicationController': replicaSet,
   'batch/Job': ({ condition }) => {
-    if (condition('Failed')?.status === 'True') return { failed: explain(condition('Failed'), 'it has failed') };
-    return condition('Complete')?.status === 'True' || 'it has not completed';
+    if (condition('Failed')?.status === 'True') return failedWith(explain(condition('Failed'), 'it has failed'));
+    return condition('Complete')?.status === 'True' ? ready : waitingFor('it has not completed');
   },
   '/Pod': ({ status, observed, condition }) => {
-    if (status.phase === 'Failed') return { failed: status.message || 'it has failed' };
-    if (status.phase === 'Succeeded') return true;
+    if (status.phase === 'Failed') return failedWith(status.message || 'it has failed');
+    if (status.phase === 'Succeeded') return ready;
     // Only newer kubelets say which generation they have seen.
     if (status.observedGeneration !== undefined && !observed) return unobserved;
-    if (condition('Ready')?.status === 'True') return true;
-    return explain(condition('Ready'), `it is ${status.phase ?? 'Pending'}`);
+    if (condition('Ready')?.status === 'True') return ready;
+    return waitingFor(explain(condition('Ready'), `it is ${status.phase ?? 'Pending'}`));
   },
   // A claim may stay Pending until a Pod uses it, and that Pod may depend on the claim.
-  '/PersistentVolumeClaim': ({ status }) => status.phase !== 'Lost' || { failed: 'its volume is lost' },
-  '/PersistentVolume': ({ status }) => status.phase !== 'Failed' || { failed: status.message || 'it has failed' },
+  '/PersistentVolumeClaim': ({ status }) => (status.phase === 'Lost' ? failedWith('its volume is lost') : ready),
+  '/PersistentVolume': ({ status }) =>
+    status.phase === 'Failed' ? failedWith(status.message || 'it has failed') : ready,
   'apiextensions.k8s.io/CustomResourceDefinition': ({ condition }) =>
-    condition('Established')?.status === 'True' || 'it is not established',
+    condition('Established')?.status === 'True' ? ready : waitingFor('it is not established'),
 };
 
 /** Whether an object is ready, by the conventions of its kind. A kind that has none is ready once it exists. */
@@ -137,8 +133,11 @@ export function readinessOf(object: AnyObject, reports: KubernetesSpec['reports'
     const observed = (status.observedGeneration ?? 0) >= generation;
     return rule({ spec: object.spec as Workload['spec'], status, observed, condition });
   }
-  const ready = condition('Ready');
-  if (!ready) return reports === 'Ready' || (reports && conditions.length === 0) ? 'it has not reported yet' : true;
-  if ((ready.observedGeneration ?? status.observedGeneration ?? generation) < generation) return unobserved;
-  return ready.status === 'True' || explain(ready, 'it is not ready');
+  const reported = condition('Ready');
+  if (!reported) {
+    const expected = reports === 'Ready' || (reports && conditions.length === 0);
+    return expected ? waitingFor('it has not reported yet') : ready;
+  }
+  if ((reported.observedGeneration ?? status.observedGeneration ?? generation) < generation) return unobserved;
+  return reported.status === 'True' ? ready : waitingFor(explain(reported, 'it is not ready'));
 }

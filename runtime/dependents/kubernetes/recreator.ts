@@ -1,7 +1,6 @@
-import { plannedChange } from '../../effects/planned-change.js';
+import { plannedChange, type PlannedChange } from '../../effects/planned-change.js';
 import { keyOf, versionOf, type AnyObject } from '../../kube/object.js';
-import { announce } from '../announce.js';
-import type { DependentRun, PlannedChange } from '../dependent-run.js';
+import type { DependentRun } from '../dependent-run.js';
 import type { HandedOver } from './hand-over.js';
 import type { LossDetector } from './loss-detector.js';
 import type { Manifest } from './manifest.js';
@@ -48,9 +47,7 @@ export class Recreator {
   constructor(objects: OwnedObjects, lossDetector: LossDetector | undefined) {
     this.#objects = objects;
     this.#lossDetector = lossDetector;
-    objects.primaries.onChange(({ before, after }) => {
-      if (before && before.metadata.uid !== after?.metadata.uid) this.#predecessors.delete(before.metadata.uid);
-    });
+    objects.primaries.onGone((uid) => this.#predecessors.delete(uid));
   }
 
   /** A primary's objects that have no successor yet, by namespace and name. */
@@ -59,10 +56,13 @@ export class Recreator {
   }
 
   /** Forgets the predecessors whose namespace and name pass a test. */
-  forget({ primary, plan }: DependentRun, test: (id: string) => boolean): void {
-    const all = plan ? undefined : this.#predecessors.get(primary.metadata.uid);
-    for (const id of all?.keys() ?? []) if (test(id)) all!.delete(id);
-    if (all?.size === 0) this.#predecessors.delete(primary.metadata.uid);
+  forget({ primary, effects }: DependentRun, test: (id: string) => boolean): void {
+    const all = this.#predecessors.get(primary.metadata.uid);
+    if (!all) return;
+    effects.remember(() => {
+      for (const id of all.keys()) if (test(id)) all.delete(id);
+      if (all.size === 0) this.#predecessors.delete(primary.metadata.uid);
+    });
   }
 
   /** Throws unless the object may be replaced, and otherwise describes that for `plan`. */
@@ -84,15 +84,15 @@ export class Recreator {
     const fate = fateOfPods(live, manifest);
     const stop = fate === 'stoppedFirst' && stopPodsPatch(ours);
     if (stop) {
-      ours = await run.client.patch(spec.kind, ours.metadata, stop);
-      run.saw(name, versionOf(ours));
-      announce(run, { reason: 'DependentRecreated', message: `Stopping the Pods of ${title}, to replace it` });
+      ours = await this.#objects.client(run).patch(spec.kind, ours.metadata, stop);
+      run.ownWrites.accountFor(name, versionOf(ours));
+      run.effects.announce({ reason: 'DependentRecreated', message: `Stopping the Pods of ${title}, to replace it` });
     }
     if (fate === 'stoppedFirst' && hasPods(ours)) return 'its Pods are being stopped, to replace it';
     await this.#lossDetector?.keepOnly(run, (_, recorded) => recorded !== live.metadata.uid);
     const cause = plan.paths.length > 0 ? `${fixedFields(plan)} cannot change` : 'it cannot be updated';
     const message = `Replacing ${title}, since ${cause}${kept[fate] ? `. Its ${kept[fate]} stay` : ''}`;
-    announce(run, { reason: 'DependentRecreated', message });
+    run.effects.announce({ reason: 'DependentRecreated', message });
     const { uid } = run.primary.metadata;
     const all = this.#predecessors.get(uid) ?? new Map<string, Predecessor>();
     this.#predecessors.set(

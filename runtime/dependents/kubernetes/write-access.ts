@@ -41,11 +41,11 @@ export function accessToOwned(objects: OwnedObjects, object: AnyObject): WriteAc
 /** The living primary that an object with our marks and no controller belongs to, if there is one besides this. */
 async function livingOwner(run: DependentRun, objects: OwnedObjects, object: AnyObject): Promise<string | undefined> {
   const bound = boundOwner(object);
-  if (bound) return objects.formerOwners.find(run, bound);
+  if (bound) return objects.formerOwners.find(run.primary, run.client, bound);
   const uid = object.metadata.labels![labels.ownerUid]!;
   if (uid === run.primary.metadata.uid || uid === run.restore?.formerUid) return undefined;
-  const key = await objects.formerOwners.find(run, { uid });
-  return key === undefined || isCloneOf(run, key, uid) ? undefined : key;
+  const key = await objects.formerOwners.find(run.primary, run.client, { uid });
+  return key === undefined || isCloneOf(run.primary, run.restore, key, uid) ? undefined : key;
 }
 
 /** Judges an object that was read from the server under a name that `desired()` gave. */

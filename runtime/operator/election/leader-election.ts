@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { ApiClient } from '../../client/api-client.js';
 import { hasCode } from '../../client/errors.js';
+import type { OwnershipChange, WorkOwnership } from '../../cluster/work-ownership.js';
 import { forEachConcurrently } from '../../kube/concurrency.js';
 import { messageOf } from '../../kube/errors.js';
 import type { ObjectKey } from '../../kube/object.js';
@@ -12,14 +13,8 @@ import type { LeaderElectionOptions } from '../options.js';
 import { LeaseLock } from './lease-lock.js';
 import type { LeaseNames } from './lease-names.js';
 
-/** What an election tells the operator. */
-export interface Candidate {
-  elected(): void;
-  deposed(): void;
-}
-
 /** Competes for leadership, which is to hold a Lease, or for a shard each Lease that its selector can have. */
-export class LeaderElection {
+export class LeaderElection implements WorkOwnership {
   readonly key: ObjectKey;
   readonly #identity = `${hostname()}_${randomUUID()}`;
   readonly #client: ApiClient;
@@ -30,6 +25,7 @@ export class LeaderElection {
   readonly #stop = new AbortController();
   readonly #names: LeaseNames;
   readonly #locks: Map<string, LeaseLock>;
+  readonly #listeners: ((change: OwnershipChange) => void)[] = [];
   #validUntil = 0;
   #expiry: NodeJS.Timeout | undefined;
   #running: Promise<void> | undefined;
@@ -58,13 +54,22 @@ export class LeaderElection {
     return performance.now() < this.#validUntil;
   }
 
-  /** Why the Lease cannot be read or written, if so. */
-  get problem(): string | undefined {
-    return this.#problem;
+  /** The leader owns every key. */
+  owns(): boolean {
+    return this.leading;
   }
 
-  start(candidate: Candidate): void {
-    this.#running = this.#campaign(candidate);
+  onChange(listener: (change: OwnershipChange) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Why the Lease cannot be read or written, if so. */
+  problems(): string[] {
+    return this.#problem ? [this.#problem] : [];
+  }
+
+  start(): void {
+    this.#running = this.#campaign();
   }
 
   /** Stops renewing. With `release` a standby need not wait for the Lease to run out. */
@@ -80,7 +85,11 @@ export class LeaderElection {
     );
   }
 
-  async #campaign(candidate: Candidate): Promise<void> {
+  #announce(change: OwnershipChange): void {
+    for (const listener of this.#listeners) listener(change);
+  }
+
+  async #campaign(): Promise<void> {
     const { signal } = this.#stop;
     const depose = (): void => {
       if (this.#expiry === undefined) return;
@@ -88,7 +97,7 @@ export class LeaderElection {
       this.#expiry = undefined;
       this.#validUntil = 0;
       this.#log.warn('Lost leadership; standing by');
-      candidate.deposed();
+      this.#announce('lost');
     };
     while (!signal.aborted) {
       // The others' wait begins when they see the write, which is no sooner than now.
@@ -101,7 +110,7 @@ export class LeaderElection {
         this.#validUntil = validUntil;
         this.#expiry = setTimeout(depose, validUntil - performance.now());
         if (!wasLeading) this.#log.info(`Leading, with the Lease ${this.key.namespace}/${this.key.name}`);
-        if (!wasLeading) candidate.elected();
+        if (!wasLeading) this.#announce('gained');
       }
       await sleep(this.#retryPeriod * (this.leading ? 1 : 0.25 + Math.random() / 4), signal);
     }

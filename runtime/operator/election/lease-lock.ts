@@ -1,5 +1,6 @@
 import type { ApiClient } from '../../client/api-client.js';
 import { hasCode } from '../../client/errors.js';
+import { retryOnConflict } from '../../client/retry-on-conflict.js';
 import { Lease } from '../../kinds/index.js';
 import { jsonEqual } from '../../kube/json.js';
 import type { AnyObject, ObjectKey } from '../../kube/object.js';
@@ -60,17 +61,19 @@ export class LeaseLock {
   /** Frees the Lease if it names us, as it may even after a missed renewal. */
   async release(client: ApiClient): Promise<void> {
     if (this.#observed.spec.holderIdentity !== this.#identity) return;
-    // A renewal that was cut off may still land between the read and the write.
-    for (let attempt = 1; ; attempt++) {
+    const readIfOurs = async (): Promise<AnyObject | undefined> => {
       const lease = await client.get(Lease, this.#key);
-      const held = lease?.spec as LeaseSpec | undefined;
-      if (held?.holderIdentity !== this.#identity) return;
-      try {
-        const spec = { ...held, holderIdentity: '', leaseDurationSeconds: 1, renewTime: microTime() };
-        return void (await client.replace(Lease, { ...lease, spec }));
-      } catch (error) {
-        if (!hasCode(error, 409) || attempt === 3) throw error;
-      }
-    }
+      return (lease?.spec as LeaseSpec | undefined)?.holderIdentity === this.#identity ? lease : undefined;
+    };
+    // A renewal that was cut off may still land between the read and the write.
+    await retryOnConflict(await readIfOurs(), {
+      write(lease) {
+        const freed = { holderIdentity: '', leaseDurationSeconds: 1, renewTime: microTime() };
+        return client.replace(Lease, { ...lease, spec: { ...(lease.spec as LeaseSpec), ...freed } });
+      },
+      reread: readIfOurs,
+      isConflict: (error) => hasCode(error, 409),
+      tries: 3,
+    });
   }
 }

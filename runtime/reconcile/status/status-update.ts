@@ -12,7 +12,7 @@ export interface Report {
   readonly seen: AnyObject;
   readonly status?: Fields | undefined;
   readonly conditions?: readonly Condition[] | undefined;
-  /** The runtime's own verdict. */
+  /** The `Ready` condition as the runtime judges it. */
   readonly ready: Condition;
   /** Whether `status` and `conditions` are all that the author wants, so that what they leave out is removed. */
   readonly complete: boolean;

@@ -1,5 +1,6 @@
 import type { PatchOperation } from '../../../client/client.js';
 import { ApiError } from '../../../client/errors.js';
+import { contentOf } from '../../../kube/content.js';
 import type { Fields } from '../../../kube/json.js';
 import type { AnyObject } from '../../../kube/object.js';
 import { originsIn, type Origin } from '../../../ownership/field-managers.js';
@@ -8,7 +9,7 @@ import type { Ownership } from '../../../ownership/ownership.js';
 import type { Manifest } from '../manifest.js';
 import { findCollisions } from './collisions.js';
 import type { DryRuns } from './dry-runs.js';
-import { contentOf, jsonPatch, leavesOf, surplusOf, without, type Surplus } from './surplus.js';
+import { jsonPatch, leavesOf, surplusOf, without, type Surplus } from './surplus.js';
 
 /** An object that is to be brought in line with a manifest. */
 export interface UpdateRequest {

@@ -1,18 +1,18 @@
 import type { ApiClient, ObjectBody } from '../../../client/api-client.js';
 import type { PatchOperation } from '../../../client/client.js';
 import { ApiError, hasCode, isStale } from '../../../client/errors.js';
+import { contentOf } from '../../../kube/content.js';
 import { messageOf } from '../../../kube/errors.js';
 import { digest, field, type Fields } from '../../../kube/json.js';
 import type { AnyKind } from '../../../kube/kind.js';
 import type { AnyObject } from '../../../kube/object.js';
 import type { Manifest } from '../manifest.js';
 import { exceedsQuota, fitsInPlaceOf } from './quota.js';
-import { contentOf } from './surplus.js';
 
 /** Whether an object could be made once its namesake is gone. `blocked` is for a valid one that would be refused. */
 export type AsNew = { readonly state: 'valid' | 'invalid' } | { readonly state: 'blocked'; readonly error: ApiError };
 
-/** Hands back the server's verdict on an object. Any other failure says nothing about it, and is thrown. */
+/** Hands back the server's refusal of an object. Any other failure says nothing about it, and is thrown. */
 function refusal(error: unknown): ApiError {
   if (hasCode(error, 400, 403, 422, 500) && !isStale(error)) return error;
   throw error;

@@ -1,4 +1,6 @@
 import { ApiError, hasCode, StaleViewError } from '../../../client/errors.js';
+import { retryOnConflict } from '../../../client/retry-on-conflict.js';
+import { contentOf } from '../../../kube/content.js';
 import { childPointer } from '../../../kube/diff.js';
 import { jsonEqual, type Fields } from '../../../kube/json.js';
 import { versionOf, type AnyObject } from '../../../kube/object.js';
@@ -10,10 +12,8 @@ import { withPresentValues, type HandedOver } from '../hand-over.js';
 import type { Manifest } from '../manifest.js';
 import type { OwnedObjects } from '../owned-objects.js';
 import { DryRuns } from './dry-runs.js';
-import { contentOf, merged, surplusOf, without } from './surplus.js';
+import { merged, surplusOf, without } from './surplus.js';
 import { planUpdate, type InPlace, type OnlyAsNew } from './update-planner.js';
-
-const tries = 5;
 
 /** Whether two versions of an object differ in no more than their status, as far as their metadata tells. */
 function differOnlyInStatus({ metadata: a }: AnyObject, { metadata: b }: AnyObject): boolean {
@@ -44,7 +44,7 @@ export class ObjectUpdate {
     this.#manifest = withPresentValues(manifest, handedOver, current, appliedFields(current, objects.ownership));
     this.#current = current;
     this.#handedOver = handedOver;
-    this.dryRuns = new DryRuns(run.client, objects.spec.kind, this.#manifest, current);
+    this.dryRuns = new DryRuns(objects.client(run), objects.spec.kind, this.#manifest, current);
   }
 
   /** The object as the server has it, with every manager's fields. It throws if that is not the one we know. */
@@ -68,7 +68,7 @@ export class ObjectUpdate {
     // The server leaves out an empty value, which has to stay ours.
     const asCreated = merged(desired, asked, shape) as Fields;
     const manifest = { ...this.#manifest, ...asCreated, metadata: this.#manifest.metadata };
-    const dryRuns = new DryRuns(this.#run.client, this.#objects.spec.kind, manifest, this.#current);
+    const dryRuns = new DryRuns(this.#objects.client(this.#run), this.#objects.spec.kind, manifest, this.#current);
     if (!plan.refusal || (await dryRuns.applied()) instanceof ApiError) return { ...plan, asCreated };
     [this.#manifest, this.dryRuns] = [manifest, dryRuns];
     return this.#plan();
@@ -86,7 +86,7 @@ export class ObjectUpdate {
   }
 
   async carryOut({ patch }: InPlace): Promise<AnyObject> {
-    const { client } = this.#run;
+    const client = this.#objects.client(this.#run);
     const { kind } = this.#objects.spec;
     const { metadata } = this.#manifest;
     let object = this.#live ? await this.#live : this.#current;
@@ -114,16 +114,14 @@ export class ObjectUpdate {
     object: AnyObject,
     write: (metadata: AnyObject['metadata']) => Promise<AnyObject>,
   ): Promise<AnyObject> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        const written = await write(object.metadata);
-        this.#run.saw(this.#objects.name, versionOf(written));
-        return written;
-      } catch (error) {
-        if (!hasCode(error, 409) || attempt === tries || object.metadata.generation === undefined) throw error;
-        object = await this.#reread(object);
-      }
-    }
+    const written = await retryOnConflict(object, {
+      write: ({ metadata }) => write(metadata),
+      reread: (sent) => this.#reread(sent),
+      isConflict: (error) => hasCode(error, 409) && object.metadata.generation !== undefined,
+      tries: 5,
+    });
+    this.#run.ownWrites.accountFor(this.#objects.name, versionOf(written!));
+    return written!;
   }
 
   async #reread(known: AnyObject): Promise<AnyObject> {

@@ -1,7 +1,7 @@
 import type { PatchOperation } from '../../../client/client.js';
 import { append } from '../../../kube/collections.js';
 import { childPath, childPointer } from '../../../kube/diff.js';
-import { field, isFields, jsonEqual, type Fields } from '../../../kube/json.js';
+import { field, isFields, jsonEqual } from '../../../kube/json.js';
 import { hasChildren, listKeysOf, type FieldSet } from '../../../ownership/field-set.js';
 
 /** A part of an object that `desired()` does not ask for: a default, a leftover, or someone else's addition. */
@@ -16,13 +16,6 @@ export interface Surplus {
 /** A place for people, such as `spec.ports[1]`. */
 export function pathOf({ keys }: Pick<Surplus, 'keys'>): string {
   return keys.reduce<string>((path, key) => (typeof key === 'number' ? `${path}[${key}]` : childPath(path, key)), '');
-}
-
-/** The parts of an object that `desired()` can set. */
-export function contentOf(object: Readonly<Fields>): Fields {
-  const { apiVersion: _version, kind: _kind, status: _status, ...content } = object;
-  const { labels, annotations, finalizers } = object.metadata as Fields;
-  return { ...content, metadata: { labels, annotations, finalizers } };
 }
 
 /**

@@ -1,5 +1,6 @@
 import type { PatchOperation } from '../../../client/client.js';
 import { ApiError } from '../../../client/errors.js';
+import { contentOf } from '../../../kube/content.js';
 import { diffValues, leadingKeys } from '../../../kube/diff.js';
 import { field, jsonEqual, type Fields } from '../../../kube/json.js';
 import type { AnyObject } from '../../../kube/object.js';
@@ -8,7 +9,7 @@ import { fieldsOf, valueAt, type Entry } from '../../../ownership/field-set.js';
 import { Draft, type UpdateRequest } from './draft.js';
 import { fieldsNamed, isAllocated } from './dry-runs.js';
 import { isAlike, removeStaleDefaults } from './stale-defaults.js';
-import { contentOf, merged, pathOf, type Surplus } from './surplus.js';
+import { merged, pathOf, type Surplus } from './surplus.js';
 import { collidesInTemplate } from './template-collisions.js';
 
 /** An object can be brought in line where it is: by `patch`, if there is anything in it, and then by an apply. */

@@ -1,0 +1,76 @@
+import type { ControllerDefinition } from '../authoring/definition.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { CreateEffects } from '../effects/effects.js';
+import { allOf } from '../kube/selector.js';
+import { FormerOwners } from '../ownership/former-owners.js';
+import { Ownership, type Named } from '../ownership/ownership.js';
+import { defaultRestoreWait } from '../ownership/restore.js';
+import { PrimaryMetadata } from '../reconcile/primary-metadata.js';
+import { Troubles } from '../reconcile/troubles.js';
+import type { EventStream } from '../telemetry/event-stream.js';
+import type { Logger } from '../telemetry/log.js';
+import { needsTeardown } from '../topology/topology.js';
+import { buildRelations } from './build-relations.js';
+import { buildState } from './build-state.js';
+import { ControllerCaches } from './controller-caches.js';
+import { Controller } from './controller.js';
+import type { Overrides } from './overrides.js';
+import { settingsFor } from './settings.js';
+import { Sources } from './sources.js';
+
+/** What an operator provides to each of its controllers. */
+export interface ControllerDependencies {
+  readonly operator: Named;
+  readonly cluster: Cluster;
+  readonly services: unknown;
+  readonly shardSelector: string | undefined;
+  readonly overrides: Overrides;
+  readonly createEffects: CreateEffects;
+  readonly events: EventStream;
+  readonly log: Logger;
+}
+
+/** Makes a controller from its topology and the author's code, and hands each part what it needs. */
+export function buildController(definition: ControllerDefinition, dependencies: ControllerDependencies): Controller {
+  const { topology, parts } = definition;
+  const { operator, cluster, services, shardSelector, overrides, createEffects, events } = dependencies;
+  const reconciler = new parts.reconciler();
+  const { labelSelector, fieldSelector, indexes = [] } = reconciler.options;
+  const ownership = new Ownership(operator, topology, shardSelector);
+  const log = dependencies.log.child({ controller: topology.name });
+  const restoreWait = overrides.restoreWait ?? defaultRestoreWait;
+  const hasCleanup = !!reconciler.cleanup;
+  const needsFinalizer = hasCleanup || Object.values(topology.dependents ?? {}).some((x) => needsTeardown(topology, x));
+
+  const caches = new ControllerCaches();
+  const selected = { kind: topology.kind, labelSelector: allOf(labelSelector, shardSelector), fieldSelector };
+  const primaries = caches.acquire(cluster, selected, false);
+  const shared = { topology, ownership, cluster, caches, primaries, formerOwners: new FormerOwners(primaries), log };
+  // No cache reports a change before this function has returned, so its callbacks can name the controller.
+  const relations = buildRelations({
+    ...shared,
+    definition,
+    indexes,
+    onChange: (relation, key, change) => controller.relationChanged(relation, key, change),
+  });
+  const { stateStore, inheritance, formerState } = buildState({
+    ...shared,
+    hasCleanup,
+    needsFinalizer,
+    restoreWait,
+    visit: (key) => controller.queue.add(key, 'backlog'),
+  });
+
+  const metadata = new PrimaryMetadata({ topology, ownership, primaries, relations, stateStore });
+  const troubles = new Troubles(Object.keys(topology.dependents ?? {}), primaries);
+  const controller: Controller = new Controller({
+    run: { topology, ownership, cluster, primaries, relations, stateStore, services, restoreWait, log },
+    steps: { topology, reconciler, ownership, metadata, troubles, inheritance, formerState, needsFinalizer },
+    settings: settingsFor(topology.name, reconciler.options, overrides),
+    sources: new Sources(parts.sources ?? {}, { primaries, services, log }),
+    caches,
+    createEffects,
+    events,
+  });
+  return controller;
+}

@@ -1,0 +1,37 @@
+import type { Cache, CacheSpec } from '../cache/cache.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { AnyKind } from '../kube/kind.js';
+
+/** The caches that one controller's reconciles can read, in whichever cluster. */
+export class ControllerCaches {
+  /** `wide` says that a reconcile can read the cache beyond its primary's namespace. */
+  readonly #held: { readonly cluster: Cluster; readonly cache: Cache; wide: boolean }[] = [];
+
+  get all(): Set<Cache> {
+    return new Set(this.#held.map(({ cache }) => cache));
+  }
+
+  acquire(cluster: Cluster, spec: CacheSpec, wide: boolean): Cache {
+    const cache = cluster.caches.acquire(spec);
+    this.#held.push({ cluster, cache, wide });
+    return cache;
+  }
+
+  /** The first cache of a kind, for an index, which reads it in every namespace. */
+  forIndex({ apiVersion, kind }: AnyKind): Cache | undefined {
+    const held = this.#held.find(
+      ({ cache: { spec } }) => spec.kind.kind === kind && spec.kind.apiVersion === apiVersion,
+    );
+    if (held) held.wide = true;
+    return held?.cache;
+  }
+
+  /** Whether every cache that a primary in this namespace can read is filled and current. */
+  ready(namespace: string | undefined): boolean {
+    return this.#held.every(({ cache, wide }) => cache.current(wide ? undefined : namespace));
+  }
+
+  release(): void {
+    for (const { cluster, cache } of this.#held) cluster.caches.release(cache);
+  }
+}

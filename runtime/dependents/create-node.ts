@@ -1,0 +1,43 @@
+import type { AnyModel, ControllerDefinition } from '../authoring/definition.js';
+import type { Dependent, ExternalDependent } from '../authoring/dependent.js';
+import { checkInterval } from '../authoring/numbers.js';
+import type { Cache } from '../cache/cache.js';
+import { allOf } from '../kube/selector.js';
+import type { FormerOwners } from '../ownership/former-owners.js';
+import type { Ownership } from '../ownership/ownership.js';
+import type { WatchedRelation } from '../relations/wake.js';
+import { externalsAfter, type DependentSpec, type RelationSpec } from '../topology/topology.js';
+import type { DependentNode } from './dependent-node.js';
+import { ExternalNode } from './external/external-node.js';
+import { KubernetesNode } from './kubernetes/kubernetes-node.js';
+import { OwnedObjects } from './kubernetes/owned-objects.js';
+
+/** What the dependents of one controller share. */
+export interface NodeDependencies {
+  readonly definition: ControllerDefinition;
+  readonly ownership: Ownership;
+  readonly primaries: Cache;
+  readonly formerOwners: FormerOwners;
+  /** Starts watching a relation's objects. `labelSelector` replaces the relation's own. */
+  watch(name: string, spec: RelationSpec, labelSelector: string | undefined): WatchedRelation;
+}
+
+/** Makes the node for one dependent of `operator.yaml`. This is the one place that knows every kind of dependent. */
+export function createNode(name: string, spec: DependentSpec, dependencies: NodeDependencies): DependentNode {
+  const {
+    definition: { topology, parts },
+    ownership,
+    primaries,
+    formerOwners,
+  } = dependencies;
+  const Code = parts.dependents?.[name];
+  const code: unknown = Code && new Code();
+  if (spec.external) {
+    const external = code as ExternalDependent<AnyModel, string>;
+    if (code) checkInterval(`The pollInterval of ${topology.name}'s ${name}`, external.pollInterval);
+    return new ExternalNode(name, spec, external, externalsAfter(topology, name));
+  }
+  const watched = dependencies.watch(name, spec, allOf(ownership.shardSelector, spec.selector));
+  const objects = new OwnedObjects({ name, spec, ownership, primaries, formerOwners, ...watched });
+  return new KubernetesNode(objects, code as Dependent<AnyModel, string> | undefined, topology.cleanup === 'ordered');
+}

@@ -1,0 +1,24 @@
+import type { Outcome } from '../authoring/outcome.js';
+import type { notReadyReasons } from '../workflow/not-ready.js';
+
+/** A dependent's outcome that keeps its primary from being ready, without its value. */
+export interface Trouble {
+  readonly state: keyof typeof notReadyReasons;
+  readonly reason: string;
+  /** Whether it is what a Kubernetes object said of itself, so that a look at that object can clear it. */
+  readonly ofObject: boolean;
+}
+
+/** What is to be remembered of an outcome, or nothing if it holds nothing up. */
+export function troubleOf(outcome: Outcome<unknown>): Trouble | undefined {
+  if (outcome.state === 'ready' || outcome.state === 'absent' || outcome.state === 'inactive') return undefined;
+  const ofObject = outcome.state === 'waiting' || (outcome.state === 'failed' && !('error' in outcome));
+  return { state: outcome.state, reason: outcome.reason, ofObject };
+}
+
+/** The outcome that a remembered trouble stands for. */
+export function outcomeOfTrouble({ state, reason, ofObject }: Trouble): Outcome<unknown> {
+  // A failure that was thrown keeps that mark, so that an object which looks ready does not clear it.
+  if (state === 'failed') return { state, reason, value: undefined, ...(!ofObject && { error: undefined }) };
+  return state === 'waiting' ? { state, reason, value: undefined } : { state, reason };
+}

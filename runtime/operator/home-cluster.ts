@@ -1,0 +1,42 @@
+import type { OperatorDefinition } from '../authoring/definition.js';
+import { CacheNormalizer } from '../cache/normalizer.js';
+import { Cluster, type ClusterDependencies } from '../cluster/cluster.js';
+import { connect, type Connection } from '../cluster/connection.js';
+import { Ownership } from '../ownership/ownership.js';
+import type { EventStream } from '../telemetry/event-stream.js';
+import type { Logger } from '../telemetry/log.js';
+import { checkTimes, type OperatorOptions } from './options.js';
+import { withRbacAdvice } from './rbac-advice.js';
+
+/** Checks the options, and loads the kubeconfig of the cluster that holds the primaries. */
+export function connectHome(
+  definition: OperatorDefinition,
+  options: OperatorOptions,
+  log: Logger,
+  events: EventStream,
+): Connection {
+  checkTimes(options);
+  return connect(definition.name, options, {
+    log,
+    events,
+    requestTimeout: options.requestTimeout,
+    advise: withRbacAdvice,
+  });
+}
+
+/** The cluster that holds the primaries. */
+export function homeCluster(
+  definition: OperatorDefinition,
+  options: OperatorOptions,
+  rest: Pick<ClusterDependencies, 'connection' | 'workOwnership' | 'log'>,
+): Cluster {
+  const managers = new Set(
+    definition.controllers.flatMap(({ topology }) => new Ownership(definition, topology).managers),
+  );
+  return new Cluster({
+    ...rest,
+    namespaces: options.namespaces ?? definition.namespaces ?? 'all',
+    normalizer: new CacheNormalizer((manager) => managers.has(manager), options.transforms ?? [], rest.log),
+    watchTimeout: options.watchTimeout ?? 60_000,
+  });
+}

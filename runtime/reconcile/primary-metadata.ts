@@ -1,0 +1,109 @@
+import type { Cache } from '../cache/cache.js';
+import { isStale } from '../client/errors.js';
+import type { Sent } from '../effects/effects.js';
+import { plannedDeletion, plannedUpdate } from '../effects/planned-change.js';
+import { canonical, jsonEqual } from '../kube/json.js';
+import type { AnyObject } from '../kube/object.js';
+import { setFinalizer } from '../ownership/finalizers.js';
+import type { Ownership } from '../ownership/ownership.js';
+import { identityOf, type Identity } from '../ownership/restore.js';
+import type { StateStore } from '../state/state-store.js';
+import type { Topology } from '../topology/topology.js';
+import type { ReconcileRun } from './reconcile-run.js';
+import type { Relations } from './relations.js';
+
+/** What `PrimaryMetadata` works with. */
+export interface PrimaryMetadataDependencies {
+  readonly topology: Topology;
+  readonly ownership: Ownership;
+  readonly primaries: Cache;
+  readonly relations: Relations;
+  readonly stateStore: StateStore | undefined;
+}
+
+/** Writes what the runtime keeps in a primary's metadata: its finalizer, its shard and its identity. */
+export class PrimaryMetadata {
+  readonly #dependencies: PrimaryMetadataDependencies;
+
+  constructor(dependencies: PrimaryMetadataDependencies) {
+    this.#dependencies = dependencies;
+  }
+
+  /** Adds the finalizer, and has the reconcile go on from the result. Returns false if the primary is gone. */
+  async addFinalizer(run: ReconcileRun): Promise<boolean> {
+    const before = run.primary;
+    const { state, value: after } = await this.#setFinalizer(run, true);
+    if (!after || after === before || state === 'planned') return !!after;
+    const cached = run.freshness.cachedPrimary();
+    if (cached) run.freshness.advanceTo(cached);
+    return !!cached;
+  }
+
+  async removeFinalizer(run: ReconcileRun): Promise<void> {
+    await this.#setFinalizer(run, false);
+  }
+
+  /**
+   * Moves what a primary owns into its shard, if the primary has come from another. An annotation on the primary says
+   * where its objects are, so that this costs nothing when it has not moved.
+   */
+  async joinShard(run: ReconcileRun): Promise<void> {
+    const { topology, ownership, relations, stateStore } = this.#dependencies;
+    if (ownership.shardKeys.length === 0) return;
+    const { metadata } = run.primary;
+    const annotation = `${ownership.finalizer}.shard`;
+    const shard = canonical(ownership.shardOf(run.primary));
+    const sharded = relations.nodes.filter((node) => !!node.joinShard);
+    if (metadata.annotations?.[annotation] === shard || (sharded.length === 0 && !stateStore)) return;
+    await run.effects.perform(async () => {
+      await Promise.all([...sharded.map((node) => node.joinShard!(run)), stateStore && run.state.maintain(false)]);
+      await run.client.patch(topology.kind, metadata, { metadata: { annotations: { [annotation]: shard } } });
+      // That patch raises the generation of some kinds, so the reconcile goes on from its result.
+      const cached = run.freshness.cachedPrimary();
+      if (!cached || !!cached.metadata.deletionTimestamp !== !!metadata.deletionTimestamp) run.freshness.supersede();
+      run.freshness.advanceTo(cached);
+    });
+  }
+
+  /** Notes on a primary that has state, volumes or values made once who it is, so that a restore of it can be told. */
+  async recordIdentity(run: ReconcileRun): Promise<void> {
+    const { topology, ownership, stateStore } = this.#dependencies;
+    const { metadata, status } = run.primary;
+    const storedIn = stateStore && run.state.storedIn;
+    const before = identityOf(run.primary, ownership);
+    if (run.cancellation.reason || run.freshness.superseded || !(before || storedIn || run.keepsData)) return;
+    const identity: Identity = {
+      uid: metadata.uid,
+      name: metadata.name,
+      // A controller that has dropped its state still has to know that there is one to release.
+      state: stateStore ? storedIn?.kind : before?.state,
+      stateName: stateStore ? storedIn?.metadata.name : before?.stateName,
+      restoredFrom: run.restore?.formerUid,
+    };
+    // An upgrade writes nothing, so a primary from before this annotation gets it with the next write of any kind.
+    const writesAnyway = run.ownWrites.descriptions.length > 0 || (!status && !!topology.status?.ready);
+    if (before ? jsonEqual(before, identity) : !writesAnyway) return;
+    const [name, ...former] = ownership.identityAnnotations;
+    const annotations = { ...Object.fromEntries(former.map((x) => [x, null])), [name!]: JSON.stringify(identity) };
+    await run.effects
+      .perform(() => run.client.patch(topology.kind, metadata, { metadata: { annotations } }))
+      .catch((error: unknown) => {
+        if (!isStale(error)) throw error;
+      });
+  }
+
+  async #setFinalizer(run: ReconcileRun, present: boolean): Promise<Sent<AnyObject | undefined>> {
+    const { topology, ownership, primaries } = this.#dependencies;
+    const before = run.primary;
+    const sent = await run.effects.write(
+      () => setFinalizer(run.client, topology.kind, before, ownership, present),
+      (after) => {
+        if (!after || after === before) return undefined;
+        return present ? plannedUpdate(before, after) : plannedDeletion(before);
+      },
+    );
+    if (sent.value) run.ownWrites.accountForPrimary(before, sent.value);
+    else primaries.observeDeletion(before.metadata, before.metadata.uid);
+    return sent;
+  }
+}

@@ -1,0 +1,27 @@
+import type { AnyModel } from '../authoring/definition.js';
+import type { Result } from '../authoring/reconciler.js';
+import type { NodeOutcomes } from '../workflow/node.js';
+import type { NotReadyReason } from '../workflow/not-ready.js';
+
+/** What the author's `reconcile`, `cleanup` or `onError` returned. */
+export type AuthorResult = Result<AnyModel['primary']> | void;
+
+/**
+ * What the steps of a reconcile came to, before any of it is reported.
+ *
+ * - `finished`: there is no primary left to report on.
+ * - `reconciled`: the primary is alive. `notReady` is set where something other than the workflow's outcomes holds it up.
+ * - `deleting`: its deletion waits for something.
+ * - `threw`: a step failed.
+ */
+export type Progress = { readonly outcomes?: NodeOutcomes | undefined; readonly result?: AuthorResult } & (
+  | { readonly state: 'finished' }
+  | {
+      readonly state: 'reconciled';
+      readonly notReady?: NotReadyReason | undefined;
+      /** How the dependents are known to stand, if the workflow did not run. */
+      readonly assessed?: NodeOutcomes | undefined;
+    }
+  | { readonly state: 'deleting'; readonly waitingFor: string }
+  | { readonly state: 'threw'; readonly error: unknown }
+);

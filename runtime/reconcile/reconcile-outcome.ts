@@ -1,0 +1,39 @@
+import type { RequeueDecision } from '../queue/work-queue.js';
+import type { NodeOutcomes } from '../workflow/node.js';
+
+/**
+ * How a reconcile ended. `outcomes` are the dependents', if the workflow ran.
+ *
+ * - `succeeded`: nothing threw. The primary need not be ready, and its deletion may be `waitingFor` something.
+ * - `failed`: something threw. It is retried, unless the error is `terminal`.
+ * - `finished`: the primary is gone, or is no longer ours to look after.
+ * - `superseded`: the server turned out to be ahead of the caches, so another reconcile follows.
+ * - `interrupted`: the operator stopped or lost leadership.
+ */
+export type ReconcileOutcome = { readonly outcomes?: NodeOutcomes | undefined } & (
+  | { readonly state: 'succeeded'; readonly requeueAfter: number | undefined; readonly waitingFor: string | undefined }
+  | {
+      readonly state: 'failed';
+      readonly error: unknown;
+      readonly terminal: boolean;
+      readonly requeueAfter?: number | undefined;
+    }
+  | { readonly state: 'finished' | 'superseded' | 'interrupted' }
+);
+
+/** When the primary is to be reconciled next, if nothing changes. */
+export function requeueDecision(outcome: ReconcileOutcome): RequeueDecision {
+  switch (outcome.state) {
+    case 'succeeded':
+      return { after: outcome.requeueAfter };
+    case 'failed':
+      // A retry's delay has to grow, so a requeue counts only where there is no retry.
+      return outcome.terminal ? { after: outcome.requeueAfter } : { retry: true };
+    case 'superseded':
+      return { retry: true, superseded: true };
+    case 'interrupted':
+      return { retry: true };
+    case 'finished':
+      return {};
+  }
+}

@@ -1,0 +1,107 @@
+import type { AnyModel } from '../authoring/definition.js';
+import { badNumber } from '../authoring/numbers.js';
+import type { Condition, Reconciler } from '../authoring/reconciler.js';
+import { combine, messageOf } from '../kube/errors.js';
+import type { Ownership } from '../ownership/ownership.js';
+import type { Topology } from '../topology/topology.js';
+import { notReadyReasonOf, reasonsOf } from '../workflow/not-ready.js';
+import { errorsOf } from '../workflow/workflow.js';
+import { AbandonedError } from './deadline.js';
+import type { AuthorResult, Progress } from './progress.js';
+import type { ReconcileRun } from './reconcile-run.js';
+import { isRefusal, leastReport, withFieldNamed } from './status/refused-status.js';
+import type { Report } from './status/status-update.js';
+import { writeStatus } from './status/write-status.js';
+import type { Troubles } from './troubles.js';
+
+/** What reporting on a controller's primaries works with. */
+export interface ReportDependencies {
+  readonly topology: Topology;
+  readonly reconciler: Reconciler<AnyModel>;
+  readonly ownership: Ownership;
+  readonly troubles: Troubles;
+}
+
+/** Runs `onError`. It can still record Events after a timeout, unless it hangs too. */
+async function consultOnError(
+  run: ReconcileRun,
+  reconciler: Reconciler<AnyModel>,
+  error: unknown,
+): Promise<AuthorResult> {
+  if (!reconciler.onError) return;
+  let abandoned = false;
+  const context = run.contextForError((event) => void (abandoned || run.effects.recordEvent(event)));
+  try {
+    return await run.cancellation.deadline.bound(Promise.resolve(reconciler.onError(error, run.primary, context)));
+  } catch (secondary) {
+    abandoned = secondary instanceof AbandonedError;
+    const problem = abandoned ? 'it did not return in time' : messageOf(secondary);
+    run.effects.logFailure('error', { err: secondary }, `onError failed: ${problem}`);
+  }
+}
+
+/** Takes a result's `requeueAfter`, and returns what is wrong with it. */
+function takeRequeue(run: ReconcileRun, result: AuthorResult): Error[] {
+  if (!result || result.requeueAfter === undefined) return [];
+  const error = badNumber('requeueAfter', result.requeueAfter, { least: 0 });
+  if (!error) run.wakeWithin(result.requeueAfter);
+  return error ? [error] : [];
+}
+
+function failedCondition(errors: unknown[]): Condition {
+  return { type: 'Ready', status: 'False', reason: 'ReconcileFailed', message: messageOf(combine(errors)) };
+}
+
+/** The `Ready` condition after a reconcile in which no step threw. */
+function readyCondition(progress: Progress): Condition {
+  const { outcomes } = progress;
+  if (progress.state === 'deleting')
+    return { type: 'Ready', status: 'False', reason: 'Deleting', message: progress.waitingFor };
+  const notReady = (progress.state === 'reconciled' && progress.notReady) || (outcomes && notReadyReasonOf(outcomes));
+  return notReady
+    ? { type: 'Ready', status: 'False', ...notReady }
+    : { type: 'Ready', status: 'True', reason: 'Reconciled', message: outcomes && reasonsOf(outcomes, 'inactive') };
+}
+
+/** Consults `onError` if anything failed, and writes the status. Returns the errors of the whole reconcile. */
+export async function report(
+  run: ReconcileRun,
+  progress: Progress,
+  dependencies: ReportDependencies,
+): Promise<unknown[]> {
+  const { topology, reconciler, ownership, troubles } = dependencies;
+  const { cancellation, primary: seen } = run;
+  const { result, outcomes } = progress;
+  const thrown = progress.state === 'threw' ? [progress.error ?? new Error(String(progress.error))] : [];
+  thrown.push(...takeRequeue(run, result));
+  const errors: unknown[] = [...thrown, ...(outcomes ? errorsOf(outcomes) : [])];
+  const latest = outcomes ?? (progress.state === 'reconciled' ? progress.assessed : undefined);
+  if (latest && !seen.metadata.deletionTimestamp) troubles.update(run, latest);
+
+  const inTime = !cancellation.reason;
+  const amendment = errors.length > 0 ? await consultOnError(run, reconciler, combine(errors)) : undefined;
+  if (inTime && cancellation.reason === 'timeout') errors.push(cancellation.signal.reason);
+  if (cancellation.reason === 'stopped') return errors;
+  errors.push(...takeRequeue(run, amendment));
+
+  const both = [result, amendment].flatMap((each) => (each ? [each] : []));
+  const statuses = both.flatMap((x) => (x.status ? [x.status] : []));
+  const full: Report = {
+    seen,
+    status: statuses.length > 1 ? { ...result?.status, ...amendment?.status } : statuses[0],
+    conditions: both.some((x) => x.conditions) ? both.flatMap((x) => x.conditions ?? []) : undefined,
+    ready: thrown.length > 0 ? failedCondition(errors) : readyCondition(progress),
+    complete: thrown.length === 0 && !seen.metadata.deletionTimestamp && (!amendment?.status || !!result?.status),
+  };
+  try {
+    await writeStatus(run, topology, ownership.managers, full);
+  } catch (error) {
+    errors.push(withFieldNamed(error, full));
+    // The author's fields may be what cannot be written. `Ready` can still say so.
+    if (both.length > 0 && isRefusal(error)) {
+      const least = { ...leastReport(full, error, topology.status ?? {}), ready: failedCondition(errors) };
+      await writeStatus(run, topology, ownership.managers, least).catch(() => undefined);
+    }
+  }
+  return errors;
+}

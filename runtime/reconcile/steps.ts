@@ -1,0 +1,92 @@
+import type { AnyModel } from '../authoring/definition.js';
+import type { Reconciler } from '../authoring/reconciler.js';
+import { isEmpty } from '../kube/json.js';
+import type { Ownership } from '../ownership/ownership.js';
+import type { FormerState } from '../state/former-state.js';
+import type { StateInheritance } from '../state/state-inheritance.js';
+import { needsStateToDetectOrphaning, type Topology } from '../topology/topology.js';
+import { notReadyReasonOf, type NotReadyReason } from '../workflow/not-ready.js';
+import type { PrimaryMetadata } from './primary-metadata.js';
+import type { AuthorResult, Progress } from './progress.js';
+import type { ReconcileRun } from './reconcile-run.js';
+import type { Troubles } from './troubles.js';
+
+/** What the steps of a controller's reconciles work with. */
+export interface StepDependencies {
+  readonly topology: Topology;
+  readonly reconciler: Reconciler<AnyModel>;
+  readonly ownership: Ownership;
+  readonly metadata: PrimaryMetadata;
+  readonly troubles: Troubles;
+  /** Missing if the controller has no state. */
+  readonly inheritance: StateInheritance | undefined;
+  readonly formerState: FormerState;
+  readonly needsFinalizer: boolean;
+}
+
+const workflowSkipped: NotReadyReason = {
+  reason: 'WorkflowSkipped',
+  message: 'The reconciler has not run the workflow yet',
+};
+
+/** Takes a primary through the steps for a living one or for a deleted one. It reports nothing. */
+export function runSteps(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
+  return run.primary.metadata.deletionTimestamp ? cleanUp(run, dependencies) : bringInLine(run, dependencies);
+}
+
+async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
+  const { topology, reconciler, metadata, troubles, inheritance, needsFinalizer } = dependencies;
+  const { workflow } = run;
+  // The finalizer comes first, so that nothing is made which a deletion could leave behind.
+  if (needsFinalizer && !(await metadata.addFinalizer(run))) return { state: 'finished' };
+  if (run.primary.metadata.deletionTimestamp) return cleanUp(run, dependencies);
+  // The author's code must not run on empty state while an earlier primary's may be this one's.
+  const unsettled = await inheritance?.settle(run);
+  if (unsettled) return { state: 'reconciled', notReady: unsettled };
+  await metadata.joinShard(run);
+  if (inheritance) await run.state.maintain(needsStateToDetectOrphaning(topology));
+  await workflow.prepareReferences();
+  let result: AuthorResult = undefined;
+  try {
+    try {
+      result = await workflow.allowDuring(() => reconciler.reconcile(run.primary, run.context));
+    } finally {
+      await metadata.recordIdentity(run);
+    }
+    const { outcomes } = workflow;
+    if (outcomes || isEmpty(topology.dependents)) return { state: 'reconciled', result, outcomes };
+    const assessed = await workflow.assess(troubles.of(run.primary));
+    return { state: 'reconciled', result, assessed, notReady: assessed ? notReadyReasonOf(assessed) : workflowSkipped };
+  } catch (error) {
+    // What the reconciler returned is still reported, if only a later step failed.
+    return { state: 'threw', error, result, outcomes: workflow.outcomes };
+  }
+}
+
+async function cleanUp(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
+  const { topology, reconciler, ownership, metadata, inheritance, formerState } = dependencies;
+  const { finalizers = [] } = run.primary.metadata;
+  if (!ownership.holds(run.primary)) return { state: 'finished' };
+  // A copy whose state nobody has confirmed has made nothing, and its cleanup could only hit the original's resources.
+  const unsettled = await inheritance?.settle(run);
+  await metadata.joinShard(run);
+  await run.workflow.prepareReferences();
+  if (reconciler.cleanup && !unsettled) {
+    const cleanup = await run.effects.perform(async () => reconciler.cleanup!(run.primary, run.context));
+    const result = cleanup.state === 'done' ? cleanup.value : undefined;
+    if (result && ('waiting' in result || result.requeueAfter !== undefined)) {
+      const waitingFor = 'waiting' in result ? result.waiting : 'Cleanup is not finished';
+      run.context.event({ reason: 'Deleting', message: waitingFor });
+      return { state: 'deleting', waitingFor, result };
+    }
+  }
+  // The garbage collector removes its `orphan` finalizer within moments, often before this reconcile sees it.
+  const orphaned =
+    finalizers.includes('orphan') || (needsStateToDetectOrphaning(topology) && (await run.state.wasOrphaned()));
+  const outcomes = await run.workflow.tearDown(orphaned ? 'orphaned' : 'deleted');
+  const remaining = notReadyReasonOf(outcomes);
+  if (remaining) return { state: 'deleting', waitingFor: remaining.message, outcomes };
+  await formerState.release(run);
+  await metadata.removeFinalizer(run);
+  return { state: 'finished', outcomes };
+}

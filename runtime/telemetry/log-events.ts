@@ -1,0 +1,33 @@
+import type { EventStream } from './event-stream.js';
+import type { Logger } from './log.js';
+import { triggerText } from './reconcile-note.js';
+import { RepeatLog } from './repeats.js';
+
+/** Logs an operator's notices and failures. Failures that repeat are summed up, for each controller by itself. */
+export function logEvents(events: EventStream, log: Logger): void {
+  const logs = new Map<string, { readonly plain: Logger; readonly repeats: RepeatLog }>();
+  events.on('controllerCreated', ({ controller }) => {
+    const plain = log.child({ controller });
+    logs.set(controller, { plain, repeats: new RepeatLog(plain) });
+  });
+  events.on('notice', ({ controller, object, reconcileId, level, message }) =>
+    logs.get(controller)?.plain.child({ object, reconcileId })[level](message),
+  );
+  events.on('failure', ({ controller, object, level, fields, message }) =>
+    logs.get(controller)?.repeats.write(level, { object, ...fields }, message),
+  );
+  events.on('controllerStopped', ({ controller }) => logs.get(controller)?.repeats.flush());
+}
+
+/** Logs a debug line for each reconcile: why it ran, and what it wrote. */
+export function logReconciles(events: EventStream, log: Logger): void {
+  events.on('reconciled', ({ controller, object, note }) => {
+    const wrote = note.writes.join(', ') || 'nothing';
+    const why = note.triggers.map(triggerText).join('; ');
+    const waiting = note.waiting ? `; deletion waits: ${note.waiting}` : '';
+    log.debug(
+      { controller, object, reconcileId: note.id },
+      `${note.error ? 'Failed' : 'Reconciled'} in ${note.durationMs} ms (${why}); wrote ${wrote}${waiting}`,
+    );
+  });
+}

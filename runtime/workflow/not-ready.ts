@@ -1,0 +1,39 @@
+import type { NodeOutcomes } from './node.js';
+
+/** What keeps a primary from being ready. */
+export interface NotReadyReason {
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** The reason that `Ready` gives for each state that holds a primary up, causes before consequences. */
+export const notReadyReasons = {
+  failed: 'DependentFailed',
+  lost: 'DependentLost',
+  waiting: 'DependentNotReady',
+  blocked: 'DependentBlocked',
+} as const;
+
+/** Names the nodes that are in one state, and why. It is stored in `Ready`, from where `parseReasons` reads it back. */
+export function reasonsOf(outcomes: NodeOutcomes, state: string): string {
+  const reasons: string[] = [];
+  for (const [name, x] of outcomes) if (x.state === state && 'reason' in x) reasons.push(`${name}: ${x.reason}`);
+  return reasons.join('; ');
+}
+
+/** Reads back what `reasonsOf` wrote, by node. */
+export function parseReasons(message: string, names: readonly string[]): Map<string, string> {
+  const parts = message.split(new RegExp(`(?:^|; )(${names.join('|')}): `));
+  const reasons = new Map<string, string>();
+  for (let i = 1; i < parts.length; i += 2) reasons.set(parts[i]!, parts[i + 1]!);
+  return reasons;
+}
+
+/** Names the node that holds things up, causes before consequences; or nothing if none does. */
+export function notReadyReasonOf(outcomes: NodeOutcomes): NotReadyReason | undefined {
+  for (const [state, reason] of Object.entries(notReadyReasons)) {
+    const message = reasonsOf(outcomes, state);
+    if (message) return { reason, message };
+  }
+  return undefined;
+}
