@@ -23,9 +23,9 @@ interface Start {
  * @example
  * ```ts
  * import { Operator } from 'crdsmith';
- * import { operator } from './controllers.gen.js';
+ * import { definition } from './controllers.gen.js';
  *
- * const embedded = new Operator(operator, { kubeconfig: 'kubeconfig.yaml', namespaces: ['team-a'] });
+ * const embedded = new Operator(definition, { kubeconfig: 'kubeconfig.yaml', namespaces: ['team-a'] });
  * await embedded.start();
  * process.once('SIGTERM', () => void embedded.stop());
  * ```
@@ -44,7 +44,7 @@ export class Operator<Services = unknown> {
   /**
    * Does nothing to the cluster until `start()`.
    *
-   * @param definition - The `operator` that `controllers.gen.ts` exports.
+   * @param definition - The `definition` that `controllers.gen.ts` exports.
    * @param options - Which cluster to use, and how to run.
    */
   constructor(definition: OperatorDefinition<Services>, options: OperatorOptions<NoInfer<Services>> = {}) {

@@ -68,14 +68,14 @@ async function serve(definition: OperatorDefinition, options: OperatorOptions): 
  * in its settings, or an error that nobody catches, it logs that, releases the Lease and exits 1. To run an operator
  * inside a program that has other things to do, use {@link Operator}.
  *
- * @param definition - The `operator` that `controllers.gen.ts` exports.
+ * @param definition - The `definition` that `controllers.gen.ts` exports.
  * @param options - The settings that apply where no flag is given.
  * @example
  * ```ts
  * import { run } from 'crdsmith';
- * import { operator } from './controllers.gen.js';
+ * import { definition } from './controllers.gen.js';
  *
- * await run(operator, { concurrency: 4 });
+ * await run(definition, { concurrency: 4 });
  * ```
  */
 export async function run<Services>(

@@ -105,11 +105,11 @@ async function converge(driver: SampleDriver, mustBeReady: boolean): Promise<voi
     throw new Error(
       `The sample is not Ready: ${reason}\nAdd what it needs to \`given\` or \`markReady\`, or pass \`ready: false\`.`,
     );
-  }, driver.setting.timeout);
+  }, driver.options.timeout);
 }
 
 async function checkDependents(driver: SampleDriver, expected: EndState): Promise<void> {
-  const { definition, kind, outside, warn } = driver.setting;
+  const { definition, kind, outside, warn } = driver.options;
   for (const controller of definition.controllers.filter(({ topology }) => topology.kind.kind === kind.kind)) {
     for (const [name, spec] of Object.entries(controller.topology.dependents ?? {})) {
       if (spec.retired) continue;
@@ -151,14 +151,14 @@ async function checkCrashes(
     }
   }
   const planned = 2 * (creating + deleting);
-  if (planned === 0) driver.setting.warn('Skipped the crashes: the operator wrote nothing for this sample.');
+  if (planned === 0) driver.options.warn('Skipped the crashes: the operator wrote nothing for this sample.');
   if (missed > 0)
-    driver.setting.warn(`Skipped ${missed} of ${planned} crashes: those runs ended with fewer writes than the first.`);
+    driver.options.warn(`Skipped ${missed} of ${planned} crashes: those runs ended with fewer writes than the first.`);
 }
 
 /** Comes last, since code that names what it makes after a uid leaves things outside that no later step could expect. */
 async function checkSuccession(driver: SampleDriver, expected: EndState): Promise<void> {
-  const { cluster, warn, readsUid } = driver.setting;
+  const { cluster, warn, readsUid } = driver.options;
   const succession = new Succession(driver, expected);
   await step('converges again', () => driver.create().then(() => driver.expectState(expected)));
   if (cluster.hasGarbageCollector) await step('takes over after an orphan deletion', () => succession.orphan());
@@ -172,7 +172,7 @@ async function checkSuccession(driver: SampleDriver, expected: EndState): Promis
 }
 
 async function runSteps(driver: SampleDriver, mustBeReady: boolean, restores: boolean): Promise<void> {
-  const { operator, proxy, warn } = driver.setting;
+  const { operator, proxy, warn } = driver.options;
   const writesOf = async (run: () => Promise<void>): Promise<number> => {
     const before = proxy.writes.length;
     await run();

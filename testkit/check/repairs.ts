@@ -33,7 +33,7 @@ export async function objectOf(driver: SampleDriver, { name, controller }: Targe
 
 /** Changes a field of a dependent's object, and expects it to be put right unless `operator.yaml` says otherwise. */
 export async function checkEdit(driver: SampleDriver, target: Target, expected: EndState): Promise<void> {
-  const { cluster, definition, proxy, warn } = driver.setting;
+  const { cluster, definition, proxy, warn } = driver.options;
   const { name, spec, controller } = target;
   const found = (await objectOf(driver, target))!;
   if ('matches' in new controller.parts.dependents![name]!())
@@ -65,7 +65,7 @@ async function deleteUsers({ client }: TestCluster, { metadata }: AnyObject): Pr
 
 /** Deletes a dependent's object, and expects what its `onLost` says. */
 export async function checkDeletion(driver: SampleDriver, target: Target, expected: EndState): Promise<void> {
-  const { cluster, operator, timeout, warn, readsUid } = driver.setting;
+  const { cluster, operator, timeout, warn, readsUid } = driver.options;
   const { name, spec } = target;
   const found = (await objectOf(driver, target))!;
   if (found.kind.kind === 'Namespace' && !cluster.hasGarbageCollector)

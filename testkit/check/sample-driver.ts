@@ -47,7 +47,7 @@ export function fail(lines: readonly string[], ...advice: string[]): void {
 
 /** The moves from which `checkOperator` builds its steps: one sample's life, again and again. */
 export class SampleDriver {
-  readonly setting: SampleDriverOptions;
+  readonly options: SampleDriverOptions;
   readonly lastingValues: LastingValues = new LastingValues();
   /** The objects that outlived an earlier life on purpose. */
   readonly #retained = new Set<string>();
@@ -55,29 +55,29 @@ export class SampleDriver {
   readonly #lasting = new Set<string>();
   #outsideBefore: unknown;
 
-  constructor(setting: SampleDriverOptions) {
-    this.setting = setting;
+  constructor(options: SampleDriverOptions) {
+    this.options = options;
   }
 
   primary(): Promise<AnyObject | undefined> {
-    const { cluster, kind, sample } = this.setting;
+    const { cluster, kind, sample } = this.options;
     return cluster.admin.get(kind, sample.metadata);
   }
 
   objects(): Promise<Found[]> {
-    const { cluster, definition, proxy } = this.setting;
+    const { cluster, definition, proxy } = this.options;
     return writtenObjects(cluster, definition.name, proxy.writes);
   }
 
   /** The objects that were written because of the sample, and not of what was there before it. */
   async objectsOfSample(): Promise<Found[]> {
-    const wasThere = (uid: string): boolean => this.#lasting.has(uid) || this.setting.given.has(uid);
+    const wasThere = (uid: string): boolean => this.#lasting.has(uid) || this.options.given.has(uid);
     return (await this.objects()).filter(({ object }) => !wasThere(object.metadata.uid));
   }
 
   /** The last reconcile of a primary by each controller that has had one. */
   lastReconciles({ metadata }: AnyObject): ReconcileNote[] {
-    const running = this.setting.operator.runningOperator;
+    const running = this.options.operator.runningOperator;
     return running?.controllers.flatMap(({ name }) => running.history.get(name, metadata.uid).at(-1) ?? []) ?? [];
   }
 
@@ -87,11 +87,11 @@ export class SampleDriver {
 
   async create(): Promise<void> {
     this.#outsideBefore = await this.outside();
-    await this.setting.cluster.admin.create(this.setting.kind, this.setting.sample);
+    await this.options.cluster.admin.create(this.options.kind, this.options.sample);
   }
 
   async delete(): Promise<void> {
-    await this.setting.cluster.admin.delete(this.setting.kind, this.setting.sample.metadata);
+    await this.options.cluster.admin.delete(this.options.kind, this.options.sample.metadata);
   }
 
   /** Deletes the sample, and notes first what is to outlive it. */
@@ -101,7 +101,7 @@ export class SampleDriver {
   }
 
   async settle(): Promise<void> {
-    const { operator, timeout, markReady } = this.setting;
+    const { operator, timeout, markReady } = this.options;
     await operator.settled({ timeout, markReady });
     fail(operator.failures);
   }
@@ -110,18 +110,18 @@ export class SampleDriver {
   async expectState(expected: EndState): Promise<void> {
     await eventually(async () => {
       await this.settle();
-      fail(differences(expected, await this.endState(), this.setting.ignore), ignoreAdvice);
-    }, this.setting.timeout);
+      fail(differences(expected, await this.endState(), this.options.ignore), ignoreAdvice);
+    }, this.options.timeout);
   }
 
   /** Runs `action`, and fails if the operator writes anything because of it. */
   async expectSilence(action: () => unknown): Promise<void> {
-    const { proxy } = this.setting;
+    const { proxy } = this.options;
     const [before, count] = [await this.endState(), proxy.writes.length];
     await action();
     await this.settle();
     const writes = proxy.writes.slice(count).map(({ method, path }) => `it sent ${method} ${path.split('?')[0]}`);
-    fail([...writes, ...differences(before, await this.endState(), writes.length > 0 ? [] : this.setting.ignore)]);
+    fail([...writes, ...differences(before, await this.endState(), writes.length > 0 ? [] : this.options.ignore)]);
   }
 
   /** Runs `action`, and kills the operator during the write that follows its first `writes`. Returns whether that came. */
@@ -131,7 +131,7 @@ export class SampleDriver {
     action: () => Promise<void>,
     done: () => Promise<void>,
   ): Promise<boolean> {
-    const { proxy, operator } = this.setting;
+    const { proxy, operator } = this.options;
     let seen = 0;
     const hold = proxy.hold(({ write }) => write && seen++ === writes, at);
     let crashed = false;
@@ -158,7 +158,7 @@ export class SampleDriver {
 
   /** Waits until the sample is gone. */
   async expectPrimaryGone(): Promise<void> {
-    const { kind, operator } = this.setting;
+    const { kind, operator } = this.options;
     await eventually(async () => {
       const primary = await this.primary();
       if (primary)
@@ -172,7 +172,7 @@ export class SampleDriver {
 
   /** Waits until the sample and all that was made for it are gone, `outside` the cluster too. */
   async expectNothingLeft({ outside = true } = {}): Promise<void> {
-    const { timeout, ignore, operator, definition } = this.setting;
+    const { timeout, ignore, operator, definition } = this.options;
     const retains = definition.controllers.some(({ topology }) =>
       Object.values(topology.dependents ?? {}).some((x) => x.external && x.onDelete === 'retain'),
     );
@@ -191,7 +191,7 @@ export class SampleDriver {
 
   /** Notes the objects that are to outlive the sample. They are exempt, and are removed to make room for the next life. */
   async noteRetained(): Promise<void> {
-    const retained = this.setting.definition.controllers.flatMap(({ topology }) =>
+    const retained = this.options.definition.controllers.flatMap(({ topology }) =>
       Object.entries(topology.dependents ?? {}).flatMap(([name, x]) =>
         x.onDelete === 'retain' ? `${storedNames(topology)[0]} ${storedNames({ name })[0]}` : [],
       ),
@@ -215,7 +215,7 @@ export class SampleDriver {
 
   /** Whether a garbage collector would delete an object, because it has owners and all of them are gone. */
   #isGarbage(object: AnyObject, left: readonly Found[]): boolean {
-    const { cluster, given } = this.setting;
+    const { cluster, given } = this.options;
     const owners = object.metadata.ownerReferences ?? [];
     if (cluster.hasGarbageCollector) return false;
     if (object.kind === 'Namespace' && object.metadata.deletionTimestamp) return true;
@@ -226,17 +226,17 @@ export class SampleDriver {
   }
 
   async #remove({ kind, object }: Found): Promise<void> {
-    const { cluster } = this.setting;
+    const { cluster } = this.options;
     if (kind.kind === 'Namespace' && !cluster.hasGarbageCollector) await erase(cluster, kind, object);
     else await cluster.admin.delete(kind, object.metadata);
   }
 
   get #deletionTimeout(): number {
-    return this.setting.timeout + (this.setting.cluster.hasGarbageCollector ? 10_000 : 0);
+    return this.options.timeout + (this.options.cluster.hasGarbageCollector ? 10_000 : 0);
   }
 
   /** What exists outside the cluster. */
   async outside(): Promise<unknown> {
-    return JSON.parse(anonymous(JSON.stringify((await this.setting.outside?.()) ?? null)));
+    return JSON.parse(anonymous(JSON.stringify((await this.options.outside?.()) ?? null)));
   }
 }

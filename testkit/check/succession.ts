@@ -33,7 +33,7 @@ export class Succession {
   /** Deletes the sample as `kubectl delete --cascade=orphan` does, and makes it again. */
   async orphan(): Promise<void> {
     const driver = this.#driver;
-    const { cluster, kind, sample } = driver.setting;
+    const { cluster, kind, sample } = driver.options;
     const { uid } = (await driver.primary())!.metadata;
     // State that holds only the records of what cleanup deletes is empty afterwards, and rightly goes.
     const mayGo = (object: AnyObject): boolean => isState(object) && field(object.data, 'state.json') === undefined;
@@ -54,7 +54,7 @@ export class Succession {
   /** Loses the sample and all that was made for it, and restores them. With no `order` the operator is down meanwhile. */
   async restore(order?: RestoreOptions['order']): Promise<void> {
     const driver = this.#driver;
-    const { cluster, kind, operator } = driver.setting;
+    const { cluster, kind, operator } = driver.options;
     const primary = { kind, object: (await driver.primary())! };
     const backup = [primary, ...(await driver.objectsOfSample()).filter((x) => titleOf(x) !== titleOf(primary))];
     for (const { object } of backup) this.#former.add(object.metadata.uid);
@@ -71,7 +71,7 @@ export class Succession {
 
   async #expectTakenOver(before: readonly Found[], arrival: Arrival): Promise<void> {
     const driver = this.#driver;
-    const { cluster, operator, timeout, warn, readsUid } = driver.setting;
+    const { cluster, operator, timeout, warn, readsUid } = driver.options;
     const { left, doubts } = await eventually(() => this.#compare(arrival), timeout);
     const after = await driver.objects();
     fail(driver.lastingValues.losses(before, after, arrival !== 'orphaned' && !readsUid()), advice);
@@ -93,7 +93,7 @@ export class Succession {
   /** Throws unless all is as after a creation. Returns the differences that the runtime has no say in. */
   async #compare(arrival: Arrival): Promise<{ left: Found[]; doubts: string[] }> {
     const driver = this.#driver;
-    const { ignore } = driver.setting;
+    const { ignore } = driver.options;
     await driver.settle();
     const all = await driver.objects();
     const left = all.filter(({ object }) => this.#former.has(ownerOf(object) ?? ''));
@@ -122,7 +122,7 @@ export class Succession {
   /** The objects and paths under `ignore` that have changed. Whether that is a loss only the author knows. */
   #ignoredChanges(before: readonly Found[], after: readonly Found[]): string[] {
     const states = [this.#stateOf(before), this.#stateOf(after)] as const;
-    const unignored = differences(...states, this.#driver.setting.ignore);
+    const unignored = differences(...states, this.#driver.options.ignore);
     return differences(...states, []).flatMap((line) =>
       unignored.includes(line) ? [] : (/^(.*?): expected /.exec(line)?.[1] ?? []),
     );
@@ -130,8 +130,8 @@ export class Succession {
 
   /** Why it is no failure that an object has not been taken over, if it is none. */
   #excuseForLeaving(object: AnyObject, arrival: Arrival): string | undefined {
-    const { setting, lastingValues } = this.#driver;
-    if (setting.readsUid() && !isState(object)) return "Your code reads the primary's uid";
+    const { options, lastingValues } = this.#driver;
+    if (options.readsUid() && !isState(object)) return "Your code reads the primary's uid";
     // With `generateName` the new primary has made another by then. Had that cost a value, it would have had to wait.
     return arrival === 'restoredLate' && !lastingValues.areIn(object)
       ? 'It came back after its replacement was made'
@@ -139,12 +139,12 @@ export class Succession {
   }
 
   #excuseFor(title: string, entry: unknown): string | undefined {
-    if (title === 'outside') return this.#driver.setting.readsUid() ? "Your code reads the primary's uid" : undefined;
+    if (title === 'outside') return this.#driver.options.readsUid() ? "Your code reads the primary's uid" : undefined;
     return title === this.#primaryTitle || ownerOf(entry as AnyObject) ? undefined : 'It is not a dependent';
   }
 
   get #primaryTitle(): string {
-    const { kind, sample } = this.#driver.setting;
+    const { kind, sample } = this.#driver.options;
     return describe(kind, sample.metadata);
   }
 

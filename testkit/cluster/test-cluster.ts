@@ -245,13 +245,13 @@ export class TestCluster {
         namespace: own,
         watched: listedNamespaces(namespaces, own),
       };
-      const setting = {
+      const account = {
         admin: this.transport,
         installer: this.installer,
         connect: (x: string) => this.#connect(x, own),
       };
       this.#accounts.push(grantee.name);
-      token = await createAccount(setting, permissions, grantee);
+      token = await createAccount(account, permissions, grantee);
     }
     const kubeconfig = this.#connect(token, own, proxy);
     const operator = new TestOperator(

@@ -72,7 +72,7 @@ function nameFor({ name, generateName }: DesiredMeta, namespace: string | undefi
   return names.includes(fresh) ? fresh : (names[0] ?? leftover ?? fresh);
 }
 
-/** Adds to a desired object its type, name, owner, tracking labels and hash. */
+/** Adds to a desired object its type, name, owner, labels and hash. */
 export function buildManifest(desired: Fields, target: ManifestTarget): Manifest {
   const { primary, dependent, key, spec, ownership } = target;
   const given = (desired.metadata ?? {}) as DesiredMeta;
