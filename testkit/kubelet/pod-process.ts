@@ -69,13 +69,13 @@ async function passesProbes(pod: Live<Pod>, host: string): Promise<boolean> {
 /** Keeps a program running for one Pod, restarts it as the Pod's policy says, and probes it. */
 export class PodProcess {
   activity: Activity = { state: 'running', ready: false };
-  readonly #setting: ProcessOptions;
+  readonly #options: ProcessOptions;
   readonly #stop = new AbortController();
   #member: Member | undefined;
   #wasReady = false;
 
-  constructor(setting: ProcessOptions) {
-    this.#setting = setting;
+  constructor(options: ProcessOptions) {
+    this.#options = options;
     void this.#run();
   }
 
@@ -83,7 +83,7 @@ export class PodProcess {
   get busy(): boolean {
     const { state, restarts } = this.activity;
     if (state !== 'running') return false;
-    return this.#stop.signal.aborted || (!restarts && (!this.#wasReady || belongsToJob(this.#setting.pod)));
+    return this.#stop.signal.aborted || (!restarts && (!this.#wasReady || belongsToJob(this.#options.pod)));
   }
 
   /** The end of what the program has printed since it last started. */
@@ -105,7 +105,7 @@ export class PodProcess {
   }
 
   async #run(): Promise<void> {
-    const { pod, ip, program, group } = this.#setting;
+    const { pod, ip, program, group } = this.#options;
     const { name, namespace, uid } = pod.metadata;
     const env = { ...process.env, POD_IP: ip, POD_NAME: name, POD_NAMESPACE: namespace, ...program.env };
     for (let restarts = 0; !this.#stop.signal.aborted; restarts++) {
@@ -121,7 +121,7 @@ export class PodProcess {
   }
 
   async #probe(restarts: number, exited: AbortSignal): Promise<void> {
-    const { pod, ip, program } = this.#setting;
+    const { pod, ip, program } = this.#options;
     const check = async (): Promise<boolean> => (program.ready ? program.ready() : passesProbes(pod, ip));
     for (let ready = false; !exited.aborted; ready = await check().catch(() => false)) {
       this.#wasReady ||= ready;
@@ -133,6 +133,6 @@ export class PodProcess {
   #report(activity: Activity): void {
     const changed = JSON.stringify(activity) !== JSON.stringify(this.activity);
     this.activity = activity;
-    if (changed) this.#setting.onChange();
+    if (changed) this.#options.onChange();
   }
 }
