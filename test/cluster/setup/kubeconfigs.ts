@@ -10,8 +10,8 @@ import type { OnFinished } from '../../setup/on-finished.js';
 import { scratchFolder } from '../../setup/scratch-folder.js';
 import type { Scene } from './scene.js';
 
-/** The flags that confine the example's bundle to a scene, through a proxy. */
-export function sceneFlags(t: Scene, onFinished: OnFinished, proxy: FaultProxy = t.proxy): string[] {
+/** The path of a kubeconfig for a scene's namespace, through a proxy. */
+export function sceneKubeconfig(t: Scene, onFinished: OnFinished, proxy: FaultProxy = t.proxy): string {
   const path = join(scratchFolder(onFinished), 'kubeconfig');
   const { token } = loadKubeConfig(t.cluster).getCurrentUser()!;
   writeKubeconfig(path, {
@@ -19,7 +19,12 @@ export function sceneFlags(t: Scene, onFinished: OnFinished, proxy: FaultProxy =
     user: { token },
     namespace: t.namespace,
   });
-  return ['--kubeconfig', path, '--namespaces', t.namespace];
+  return path;
+}
+
+/** The flags that confine the example's bundle to a scene, through a proxy. */
+export function sceneFlags(t: Scene, onFinished: OnFinished, proxy: FaultProxy = t.proxy): string[] {
+  return ['--kubeconfig', sceneKubeconfig(t, onFinished, proxy), '--namespaces', t.namespace];
 }
 
 /** A client that reads its kubeconfig from a file, as an operator's does. */
