@@ -26,7 +26,7 @@ export interface ProxiedRequest {
  *
  * @example
  * ```ts
- * const statusWrites: RequestFilter = ({ write, path }) => write && path.includes('/status');
+ * proxy.refuse(500, ({ write, path }) => write && path.includes('/status'));
  * ```
  */
 export type RequestFilter = (request: ProxiedRequest) => boolean;
