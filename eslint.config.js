@@ -1,34 +1,8 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
-
-/** The runtime's layers. Each may import only those before it. */
-const layers = [
-  'api',
-  'kinds',
-  'telemetry',
-  'client',
-  'cache',
-  'queue',
-  'model',
-  'relations',
-  'workflow',
-  'dependents',
-  'controller',
-  'operator',
-  'testing',
-];
-const generatorOnly = [
-  '**/generator/**',
-  'esbuild',
-  'handlebars',
-  'openapi-typescript',
-  'prettier',
-  'ts-morph',
-  'typescript',
-  'yaml',
-  'zod',
-];
+import { layersRule } from './lint/layers.js';
+import { noCirclesRule } from './lint/no-circles.js';
 
 export default defineConfig(
   { ignores: ['lib', 'dist', '.crdsmith', 'test/release/project'] },
@@ -58,23 +32,10 @@ export default defineConfig(
       ],
     },
   },
-  layers.map((layer, i) => ({
-    files: [`runtime/${layer}/**`],
-    rules: {
-      'no-restricted-imports': [
-        'error',
-        {
-          patterns: [
-            {
-              group: [
-                ...layers.slice(i + 1).map((later) => `../${later}/*`),
-                ...generatorOnly.map((name) => name.replace(/^\w/, '/$&')),
-              ],
-              message: 'Imports run one way: see docs/architecture.md.',
-            },
-          ],
-        },
-      ],
-    },
-  })),
+  {
+    plugins: { imports: { rules: { layers: layersRule, 'no-circles': noCirclesRule } } },
+    rules: { 'imports/layers': 'error', 'imports/no-circles': 'error' },
+  },
+  // A controller's model names types that the author declares in stubs, and those import the model.
+  { files: ['generated/**'], rules: { 'imports/no-circles': 'off' } },
 );
