@@ -1,7 +1,7 @@
 /**
  * What an informer is doing. It starts with `listing`, and each state says how it is left.
  *
- * Three requests come from outside. Each ends the watch or the pause that is under way, and `redirect` acts on it before
+ * Three requests can come at any time. Each ends the watch or the pause that is under way, and `redirect` acts on it before
  * the next step: to stop, to catch up, and to list again because a new namespace could not be listed alone.
  */
 export type InformerState = Listing | Watching | CatchingUp | Pausing | Stopped;

@@ -184,6 +184,8 @@ export class Informer {
 
   async #stepWatching(state: Watching): Promise<InformerState> {
     void this.#fill();
+    // With many new namespaces that asks for a list at once, before there is a watch for it to interrupt.
+    if (this.#listAsked) return { name: 'listing' };
     const attempt = this.#beginAttempt();
     const seconds = Math.ceil((this.#options.watchTimeout / 1000) * (1 + Math.random()));
     const end = await this.#watch(seconds, this.#resumePoint?.position ?? this.#position, state.verify);

@@ -111,6 +111,20 @@ describe.concurrent('a long list of namespaces', () => {
     await eventually(() => expect(watched(t).filter((path) => path.startsWith('namespaces/'))).toHaveLength(42));
   });
 
+  test('that grows by many during its first list is listed again, without waiting for a watch to end', async ({
+    t,
+  }) => {
+    const namespaces = Array.from({ length: 42 }, (_, i) => `${t.namespace}-${i}`);
+    const firstList = t.proxy.hold(isList, 'response');
+    const operator = await t.prepare({}, { namespaces: namespaces.slice(0, 21), admin: true, watchTimeout: 600_000 });
+    void operator.start();
+    await firstList.reached;
+    operator.setNamespaces(namespaces);
+    firstList.release();
+    await eventually(() => expect(operator.health().problems).toEqual([]));
+    expect(t.proxy.requests.filter(isList)).toHaveLength(2);
+  });
+
   test('does not give up shared watches while it has no rights at all', async ({ t }) => {
     const namespaces = Array.from({ length: 21 }, (_, i) => `${t.namespace}-${i}`);
     // The rights arrive between the second list of all and the question whether one namespace can be read.
