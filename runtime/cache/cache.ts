@@ -83,7 +83,10 @@ export class Cache {
     });
   }
 
-  /** Keeps an index or other derived data up to date. All of these have run before any `onChange` listener does. */
+  /**
+   * Keeps an index or other derived data up to date. All of these have run before any `onChange` listener does. One may
+   * also wake a primary, whose reconcile starts only after them all, but must not read another's index.
+   */
   addIndexer(indexer: ChangeListener): void {
     this.#indexers.push(indexer);
   }

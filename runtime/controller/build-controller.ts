@@ -65,7 +65,17 @@ export function buildController(definition: ControllerDefinition, dependencies: 
   const troubles = new Troubles(Object.keys(topology.dependents ?? {}), primaries);
   const controller: Controller = new Controller({
     run: { topology, ownership, cluster, primaries, relations, stateStore, services, restoreWait, log },
-    steps: { topology, reconciler, ownership, metadata, troubles, inheritance, formerState, needsFinalizer },
+    steps: {
+      topology,
+      reconciler,
+      ownership,
+      metadata,
+      troubles,
+      inheritance,
+      formerState,
+      hasState: !!stateStore,
+      needsFinalizer,
+    },
     settings: settingsFor(topology.name, reconciler.options, overrides),
     sources: new Sources(parts.sources ?? {}, { primaries, services, log }),
     caches,

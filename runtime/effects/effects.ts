@@ -25,6 +25,9 @@ export type DescribeWrite<T> = PlannedChange | ((answer: T) => PlannedChange | u
 /**
  * Every side effect of one reconcile. `LiveEffects` carries them out, and `DryRunEffects` turns them into a plan.
  * Code that goes through here works under `plan` without knowing of it.
+ *
+ * - Any write with a client from here is safe in a plan. Wrap it in `write` if the plan should also show it.
+ * - Any other side effect goes in `perform` or `remember`. What runs inside those needs no further care.
  */
 export interface Effects {
   /** For `context.dryRun`, since the author's side effects do not come through here. The runtime never asks. */
@@ -33,7 +36,7 @@ export interface Effects {
   clientFor(cluster: Cluster): ApiClient;
   /** The client for `context.client`. Its field manager is its own, so its applies never erase a dependent's fields. */
   authorClientFor(cluster: Cluster): ApiClient;
-  /** Sends a write through `clientFor` that a plan should show. */
+  /** Runs code whose side effects are all safe in a plan, such as a write through `clientFor`, and has a plan show it. */
   write<T>(send: () => Promise<T>, describe: DescribeWrite<T>): Promise<Sent<T>>;
   /** Does what the server cannot try out: a call to the outside, or steps that rest on each other. A dry run skips it. */
   perform<T>(action: () => Promise<T>, describe?: DescribeAction): Promise<Performed<T>>;

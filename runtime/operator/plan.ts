@@ -23,7 +23,13 @@ export async function plan(
   const log = options.log ?? createLogger(options.logLevel ?? 'warn', options.logFormat);
   const events = new EventStream();
   const connection = connectHome(definition, options, log, events);
-  const cluster = homeCluster(definition, options, { connection, workOwnership: soleOwnership, log });
+  // Beside `DryRunEffects`, a second line of defence: no client that derives from this one can change anything.
+  const client = connection.client.with({ dryRun: true });
+  const cluster = homeCluster(definition, options, {
+    connection: { ...connection, client },
+    workOwnership: soleOwnership,
+    log,
+  });
   const services = new Services(definition, options.services, { log, kubeConfig: cluster.kubeConfig, dryRun: true });
   const controllers = new Controllers(definition, services, {
     cluster,

@@ -21,6 +21,7 @@ export interface StepDependencies {
   /** Missing if the controller has no state. */
   readonly inheritance: StateInheritance | undefined;
   readonly formerState: FormerState;
+  readonly hasState: boolean;
   readonly needsFinalizer: boolean;
 }
 
@@ -35,7 +36,7 @@ export function runSteps(run: ReconcileRun, dependencies: StepDependencies): Pro
 }
 
 async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
-  const { topology, reconciler, metadata, troubles, inheritance, needsFinalizer } = dependencies;
+  const { topology, reconciler, metadata, troubles, inheritance, hasState, needsFinalizer } = dependencies;
   const { workflow } = run;
   // The finalizer comes first, so that nothing is made which a deletion could leave behind.
   if (needsFinalizer && !(await metadata.addFinalizer(run))) return { state: 'finished' };
@@ -44,7 +45,7 @@ async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): P
   const unsettled = await inheritance?.settle(run);
   if (unsettled) return { state: 'reconciled', notReady: unsettled };
   await metadata.joinShard(run);
-  if (inheritance) await run.state.maintain(needsStateToDetectOrphaning(topology));
+  if (hasState) await run.state.maintain(needsStateToDetectOrphaning(topology));
   await workflow.prepareReferences();
   let result: AuthorResult = undefined;
   try {

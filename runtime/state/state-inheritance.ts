@@ -207,6 +207,7 @@ export class StateInheritance {
         await run.state.takeOver(undefined, content);
         await this.#deleteMoved(run, object);
       });
+      // A plan skips the move, and goes on with the object where it is.
       if (move.state === 'done') return;
     }
     await run.state.takeOver(object, content);

@@ -95,7 +95,7 @@ export class KubernetesNode implements DependentNode {
     for (const object of this.#objects.cached(run.primary)) {
       const key = this.#objects.keyOf(object);
       if (!lost.has(key) && !object.metadata.deletionTimestamp)
-        await this.#lossDetector.remember(run, key, object, false);
+        await this.#lossDetector.recordSeen(run, key, object, false);
     }
     return settleLoss(run, this.spec, lost);
   }
@@ -199,7 +199,7 @@ export class KubernetesNode implements DependentNode {
       const { object } = result;
       this.#recreator.forget(run, (id) => id === keyOf(manifest.metadata));
       if (!finished)
-        await this.#lossDetector?.remember(run, key, object, object.metadata.uid !== current?.metadata.uid, manifest);
+        await this.#lossDetector?.recordSeen(run, key, object, object.metadata.uid !== current?.metadata.uid, manifest);
       members.set(key, { title, value: object, readiness: await this.#readiness(run, object) });
     } else {
       members.set(key, { title, value: undefined, readiness: result.state === 'planned' ? notYetCreated : result });

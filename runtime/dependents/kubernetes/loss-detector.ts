@@ -113,7 +113,13 @@ export class LossDetector {
   }
 
   /** Records an object. One that was not `made` just now may be one that we deleted without getting an answer. */
-  async remember(run: DependentRun, key: string, object: AnyObject, made: boolean, manifest?: Manifest): Promise<void> {
+  async recordSeen(
+    run: DependentRun,
+    key: string,
+    object: AnyObject,
+    made: boolean,
+    manifest?: Manifest,
+  ): Promise<void> {
     const { name, namespace, uid } = object.metadata;
     const seen = (await this.#records(run)).get(key);
     const finished = completionOf(object);

@@ -21,11 +21,18 @@ const abortGrace = 2000;
 /** What only the owner of the work does: it has the controllers reconcile and run their sources. */
 export class LeaderWork implements Component {
   readonly #dependencies: LeaderWorkDependencies;
-  #ending = false;
+  #active = false;
   #drained = false;
 
   constructor(dependencies: LeaderWorkDependencies) {
     this.#dependencies = dependencies;
+    // The election starts before this component does, and may be won in between.
+    dependencies.workOwnership.onChange((change) => {
+      if (change === 'lost') return this.standDown();
+      // Caches that lack the last leader's writes would have this one undo them, or take them for done.
+      dependencies.cluster.catchUp();
+      this.#lead();
+    });
   }
 
   /** Whether `stop` saw every reconcile and source return. */
@@ -34,15 +41,8 @@ export class LeaderWork implements Component {
   }
 
   start(): void {
-    const { workOwnership, cluster } = this.#dependencies;
-    workOwnership.onChange((change) => {
-      if (change === 'lost') return this.standDown();
-      // Caches that lack the last leader's writes would have this one undo them, or take them for done.
-      cluster.catchUp();
-      this.#lead();
-    });
-    // Only a replica without an election leads at this point: an election has had no answer from the server yet.
-    if (workOwnership.leading) this.#lead();
+    this.#active = true;
+    if (this.#dependencies.workOwnership.leading) this.#lead();
   }
 
   /** Lets reconciles finish, and aborts those that do not. */
@@ -69,11 +69,11 @@ export class LeaderWork implements Component {
   }
 
   #lead(): void {
-    if (!this.#ending) for (const controller of this.#dependencies.controllers.all) controller.lead();
+    if (this.#active) for (const controller of this.#dependencies.controllers.all) controller.lead();
   }
 
   #close(): Promise<unknown> {
-    this.#ending = true;
+    this.#active = false;
     return Promise.all(this.#dependencies.controllers.all.map((controller) => controller.close()));
   }
 }
