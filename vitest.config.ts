@@ -1,5 +1,7 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { SlowestFirst } from './test/setup/slowest-first.js';
 
 const source = (path: string): string => fileURLToPath(new URL(`${path}.ts`, import.meta.url));
 
@@ -18,7 +20,9 @@ const shared = {
 
 export default defineConfig({
   test: {
-    maxWorkers: 3,
+    // Cluster tests wait for the server about half of the time. The limit is for memory: many files start a control plane.
+    maxWorkers: Math.min(8, 2 * availableParallelism()),
+    sequence: { sequencer: SlowestFirst },
     projects: [
       { test: { ...shared, name: 'unit', include: ['test/unit/**/*.test.ts'] } },
       { test: { ...shared, name: 'generator', include: ['test/generator/**/*.test.ts'] } },

@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { ConfigMap, Secret } from 'crdsmith/kinds';
-import { checkOperator, startCluster, type CheckOptions } from 'crdsmith/testing';
+import { checkOperator, type CheckOptions } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import { TestCluster } from '../../testkit/cluster/test-cluster.js';
 import { definition as frozen } from '../release/project/generated/controllers.gen.js';
@@ -138,15 +138,13 @@ describe.concurrent('checkOperator, with a new primary,', { timeout: 600_000 }, 
     expect(await check(t, sketch, { outside: () => outside.values() }, true)).toEqual([]);
   });
 
-  test("passes the first release's project", async ({ onTestFinished }) => {
-    const cluster = await startCluster({ crds: 'test/release/project/crds' });
-    onTestFinished(() => cluster.stop());
+  test("passes the first release's project", async ({ t }) => {
     const accounts = new Map<string, string>();
     const options = {
       kind: Ledger,
       sample: { spec: {} },
       given: [],
-      cluster,
+      cluster: t.cluster,
       services: { accounts },
       onWarning: () => undefined,
     };

@@ -6,7 +6,7 @@ import { eventually, startCluster } from 'crdsmith/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { definition } from '../../generated/controllers.gen.js';
 import { followTutorial, pack, shipping } from '../package/setup/tutorial.js';
-import { sh } from '../setup/program.js';
+import { cli, node, sh } from '../setup/program.js';
 import { scratchFolder } from '../setup/scratch-folder.js';
 import { confined, makeBase, podman, runInCluster, startRegistry, tool } from './setup/containers.js';
 
@@ -14,7 +14,7 @@ const folder = scratchFolder(afterAll);
 const id = randomBytes(4).toString('hex');
 const [base, image] = [`localhost/base-${id}`, `localhost/operator-${id}`];
 
-const buildImage = (...args: string[]) => tool('npm', 'run', '-s', 'image', '--', '--no-type-check', ...args);
+const buildImage = (...args: string[]) => tool(node, cli, 'image', '--no-type-check', ...args);
 const inspect = async (name: string) => JSON.parse(await podman('image', 'inspect', name))[0];
 
 beforeAll(() => makeBase(base, join(folder, 'root')));
@@ -25,7 +25,7 @@ afterAll(async () => {
 test('the image is small, runs in-cluster under the generated RBAC until the samples converge, and exits 0 on SIGTERM', async ({
   onTestFinished,
 }) => {
-  await buildImage('--tool', 'buildah', '--base', base, '--tag', image);
+  await sh(`npm run -s image -- --no-type-check --tool buildah --base ${base} --tag ${image}`);
   const built = await inspect(image);
   expect(built.Config.User).toBe('65532:65532');
   expect(built.Size - (await inspect(base)).Size).toBeLessThan(3_000_000);
@@ -74,7 +74,8 @@ test('the image is small, runs in-cluster under the generated RBAC until the sam
 
 test('the tutorial ends in a pushed image that works as its Deployment runs it', async ({ onTestFinished }) => {
   const cwd = join(folder, 'tutorial');
-  await followTutorial(cwd, await pack(folder));
+  // The package's tests run the tutorial's own tests and its build.
+  await followTutorial(cwd, await pack(folder), { checks: false });
   const [registry, cluster] = [await startRegistry(), await startCluster()];
   onTestFinished(() => cluster.stop());
   await sh(shipping.replaceAll('registry.example.com', registry).replace('--push', `--push --base ${base}`), {

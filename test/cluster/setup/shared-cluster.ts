@@ -10,7 +10,7 @@ declare module 'vitest' {
 
 /** Starts the control plane that the cluster tests share, each in a namespace of its own. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
-  const cluster = await startCluster({ crds: ['crds', ...installedCrds] });
+  const cluster = await startCluster({ crds: ['crds', 'test/release/project/crds', ...installedCrds] });
   project.provide('cluster', { kubeconfig: cluster.kubeconfig, hasGarbageCollector: cluster.hasGarbageCollector });
   return () => cluster.stop();
 }

@@ -14,10 +14,11 @@ export async function pack(folder: string): Promise<string> {
   return join(folder, printed.trim().split('\n').at(-1)!);
 }
 
-/** Writes each file and runs each command of the tutorial, up to `shipping`. */
-export async function followTutorial(cwd: string, tarball: string): Promise<void> {
+/** Writes each file and runs each command of the tutorial, up to `shipping`. It can leave out the tests and the build. */
+export async function followTutorial(cwd: string, tarball: string, { checks = true } = {}): Promise<void> {
   mkdirSync(cwd);
   for (const { language, path, text } of blocks.slice(0, -1)) {
+    if (!checks && text.startsWith('npm test\n')) continue;
     if (language === 'sh') await sh(text.replace(/\/path\/to\/\S+/, tarball), { cwd });
     if (!path) continue;
     mkdirSync(dirname(join(cwd, path)), { recursive: true });
