@@ -17,15 +17,17 @@ const { values } = parseArgs({
   options: {
     seed: { type: 'string', default: '1' },
     minutes: { type: 'string', default: '1' },
+    /** Goes on past `minutes` until it has made this many rounds of edits, each with a fault. A busy machine makes fewer. */
+    rounds: { type: 'string', default: '0' },
     /** Kills no process, goes at a third of the pace, and requires a flat heap. */
     soak: { type: 'boolean' },
     /** Runs a broken operator, and succeeds only if the oracle objects. */
     broken: { type: 'boolean' },
   },
 });
-const [seed, minutes] = [Number(values.seed), Number(values.minutes)];
-if (!Number.isInteger(seed) || !(minutes > 0 && minutes <= 600))
-  throw new Error('Usage: npm run chaos -- --seed N --minutes M');
+const [seed, minutes, rounds] = [Number(values.seed), Number(values.minutes), Number(values.rounds)];
+if (!Number.isInteger(seed) || !(minutes > 0 && minutes <= 600) || !(rounds <= 100_000))
+  throw new Error('Usage: npm run chaos -- --seed N --minutes M [--rounds R]');
 
 const program = '.crdsmith/chaos-operator.mjs';
 const entryPoints = [`test/chaos/${values.broken ? 'broken-' : ''}operator.ts`];
@@ -119,7 +121,7 @@ try {
   const pace = values.soak ? 1200 : 400;
   const crdEditRounds = values.soak ? 50 : 12;
   const start = Date.now();
-  for (let round = 0; Date.now() - start < minutes * 60_000; round++) {
+  for (let round = 0; round < rounds || Date.now() - start < minutes * 60_000; round++) {
     const due = delay(pace);
     for (let i = 0; i < 5; i++) await workload.step();
     await restores.proceed();

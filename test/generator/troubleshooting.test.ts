@@ -13,8 +13,11 @@ const reasonByPrefix = /^(Dependent|Fields|Reconcile|State|Workflow)[A-Z][A-Za-z
 function isGivenAsReason(literal: ts.Node): boolean {
   for (let node = literal.parent; !ts.isSourceFile(node) && !ts.isBlock(node); node = node.parent) {
     if (ts.isBinaryExpression(node) && node.operatorToken.kind !== ts.SyntaxKind.QuestionQuestionToken) return false;
-    const named = ts.isPropertyAssignment(node) || ts.isPropertySignature(node) || ts.isVariableDeclaration(node);
-    if (named && /^reason$|Reasons$/.test(node.name.getText())) return true;
+    const name =
+      ts.isPropertyAssignment(node) || ts.isPropertySignature(node) || ts.isVariableDeclaration(node)
+        ? node.name
+        : undefined;
+    if (name && /^reason$|Reasons$/.test(name.getText())) return true;
     if (ts.isCallLikeExpression(node) || ts.isFunctionLike(node)) return false;
   }
   return false;
