@@ -41,8 +41,11 @@ export function formerStateEdits(root: string, { controllers }: Project, modules
         `${configFile}: ${name} may have state in both ${plurals[formerState]} and ${plurals[before]}, and "formerState" can name only one. Keep "state: ${before}" until every cluster has reconciled all its primaries with it, then remove "state" and "formerState" together.`,
       );
     const purpose = now ? `carry it over to ${plurals[now]}` : 'take its finalizer off';
+    const until = now
+      ? 'every cluster has reconciled all its primaries with this version'
+      : 'the primaries that had state are gone from every cluster';
     return {
-      note: `${name} has "formerState: ${before}": it kept state in ${plurals[before]}, and needs the rights to ${purpose}. Remove the key once every cluster has reconciled all its primaries with this version, or now if none ran the last one.`,
+      note: `${name} has "formerState: ${before}": it kept state in ${plurals[before]}, and needs the rights to ${purpose}. Remove the key once ${until}, or now if none ran the last one.`,
       apply: (text: string) => withEntry(text, ['controllers', key, 'formerState'], before),
     };
   });

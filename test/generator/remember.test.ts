@@ -84,6 +84,15 @@ describe('formerState', () => {
   const owning = (dependent: string): string => `Thing: { dependents: { a-b: { ${dependent} } } }`;
 
   test.for([
+    ['Thing: { state: secret }', 'every cluster has reconciled all its primaries'],
+    ['Thing: {}', 'the primaries that had state are gone'],
+  ] as const)('says for %s that it is needed until %s', async ([after, until]) => {
+    const made = await generated('Thing: { state: configMap }');
+    made.write(config(after));
+    expect(await made.generate()).toContain(`Remove the key once ${until}`);
+  });
+
+  test.for([
     ['Thing: { state: configMap }', 'Thing: { state: secret }', 'configMap'],
     ['Thing: { state: secret }', 'Thing:', 'secret'],
     ['Thing: { state: secret }', owning('external: true'), 'secret'],
