@@ -157,7 +157,7 @@ export interface ReconcilerOptions<M extends Model> {
  * subclass for each controller, in `reconciler.ts`, for you to fill in.
  *
  * One instance serves all primaries while the operator runs, so keep nothing about one primary in its fields. Use
- * status or {@link Context.state} for that.
+ * {@link Context.state} for that.
  *
  * @example
  * ```ts
@@ -183,7 +183,7 @@ export abstract class Reconciler<M extends Model> {
    * line, and return what to write to status.
    *
    * It may run any number of times for the same input. It never runs twice at once for one primary, unless an earlier
-   * call has passed its timeout and ignores `context.signal`.
+   * call goes on although `context.signal` has aborted.
    *
    * If it throws, the error is logged, recorded as an Event and shown in `Ready`, and the reconcile is retried with
    * growing delays. Throw a {@link TerminalError} to have no retry.
