@@ -12,7 +12,7 @@ function resultOf(outcome: ReconcileOutcome): ReconcileResult {
   switch (outcome.state) {
     case 'succeeded':
       return outcome.requeueAfter === undefined ? 'success' : 'requeue_after';
-    case 'finished':
+    case 'released':
       return 'success';
     case 'failed':
       return 'error';

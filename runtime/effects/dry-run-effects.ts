@@ -61,7 +61,7 @@ export class DryRunEffects implements Effects {
 
   announce(): void {}
 
-  inform(): void {}
+  logInfo(): void {}
 
   logFailure(): void {}
 

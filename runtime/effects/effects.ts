@@ -47,7 +47,7 @@ export interface Effects {
   /** Says in the log, and unless the reconcile was cut short in an Event, what the runtime has done or found. */
   announce(event: EventInput): void;
   /** Says in the log alone what the runtime has found. */
-  inform(message: string): void;
+  logInfo(message: string): void;
   /** Logs what may go wrong for many primaries and on every retry, so that repeats are summed up. */
   logFailure(level: Failure['level'], fields: object, message: string): void;
   /** Tells the loop detector that another writer has taken a field. */

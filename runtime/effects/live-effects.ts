@@ -51,7 +51,7 @@ export class LiveEffects implements Effects {
     if (!this.#owner.signal.aborted) this.recordEvent(event);
   }
 
-  inform(message: string): void {
+  logInfo(message: string): void {
     this.#notice('info', message);
   }
 

@@ -15,7 +15,7 @@ export class OwnWrites {
   /** Each write in words, such as `apply Deployment default/web`, in order. */
   readonly descriptions: string[] = [];
   readonly #produced = new Set<string>();
-  readonly #accountedFor = new Set<string>();
+  readonly #echoes = new Set<string>();
   readonly #readByAuthor = new Set<string>();
 
   /** Takes a write to the API server. */
@@ -38,22 +38,21 @@ export class OwnWrites {
    * Notes that this reconcile made a version and goes on from it, so that its event need wake nobody. That does not
    * hold for a dependent that the author has read: their code saw it as it was before, and has to see it again.
    */
-  accountFor(relation: string | undefined, version: string): void {
-    if (relation === undefined || !this.#readByAuthor.has(relation))
-      this.#accountedFor.add(`${relation ?? ''} ${version}`);
+  markAsEcho(relation: string | undefined, version: string): void {
+    if (relation === undefined || !this.#readByAuthor.has(relation)) this.#echoes.add(`${relation ?? ''} ${version}`);
   }
 
   /**
    * Accounts for a write to the primary that was tied to the version `before`. The cache has announced that version
    * already, so the result holds no news but our own. If the server found nothing to change, it is still someone else's.
    */
-  accountForPrimary(before: AnyObject, after: AnyObject): void {
-    if (versionOf(after) !== versionOf(before)) this.accountFor(undefined, versionOf(after));
+  markPrimaryAsEcho(before: AnyObject, after: AnyObject): void {
+    if (versionOf(after) !== versionOf(before)) this.markAsEcho(undefined, versionOf(after));
   }
 
   /** Whether the event of this version tells this reconcile nothing that it has not acted on. */
   isEcho(relation: string | undefined, version: string): boolean {
-    return this.#accountedFor.has(`${relation ?? ''} ${version}`);
+    return this.#echoes.has(`${relation ?? ''} ${version}`);
   }
 
   /** Notes that the author has read a dependent through `context.get`. */

@@ -102,7 +102,7 @@ export class PrimaryMetadata {
         return present ? plannedUpdate(before, after) : plannedDeletion(before);
       },
     );
-    if (sent.value) run.ownWrites.accountForPrimary(before, sent.value);
+    if (sent.value) run.ownWrites.markPrimaryAsEcho(before, sent.value);
     else primaries.observeDeletion(before.metadata, before.metadata.uid);
     return sent;
   }

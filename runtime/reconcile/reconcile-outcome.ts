@@ -6,7 +6,7 @@ import type { NodeOutcomes } from '../workflow/node.js';
  *
  * - `succeeded`: nothing threw. The primary need not be ready, and its deletion may be `waitingFor` something.
  * - `failed`: something threw. It is retried, unless the error is `terminal`.
- * - `finished`: the primary is gone, or is no longer ours to look after.
+ * - `released`: the primary is gone, or is no longer ours to look after.
  * - `superseded`: the server turned out to be ahead of the caches, so another reconcile follows.
  * - `interrupted`: the operator stopped or lost leadership.
  */
@@ -18,7 +18,7 @@ export type ReconcileOutcome = { readonly outcomes?: NodeOutcomes | undefined } 
       readonly terminal: boolean;
       readonly requeueAfter?: number | undefined;
     }
-  | { readonly state: 'finished' | 'superseded' | 'interrupted' }
+  | { readonly state: 'released' | 'superseded' | 'interrupted' }
 );
 
 /** When the primary is to be reconciled next, if nothing changes. */
@@ -33,7 +33,7 @@ export function requeueDecision(outcome: ReconcileOutcome): RequeueDecision {
       return { retry: true, superseded: true };
     case 'interrupted':
       return { retry: true };
-    case 'finished':
+    case 'released':
       return {};
   }
 }

@@ -1,16 +1,16 @@
 import { isTerminal } from '../authoring/outcome.js';
 import { combine, messageOf } from '../kube/errors.js';
 import { AbandonedError } from './deadline.js';
-import type { Progress } from './progress.js';
 import type { ReconcileOutcome } from './reconcile-outcome.js';
 import type { ReconcileRun } from './reconcile-run.js';
 import { report } from './report.js';
+import type { StepsResult } from './steps-result.js';
 import { runSteps, type StepDependencies } from './steps.js';
 
 /** Runs the steps, for no longer than the deadline allows. */
-async function progressOf(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
+async function runStepsInTime(run: ReconcileRun, dependencies: StepDependencies): Promise<StepsResult> {
   const { cancellation, workflow, effects } = run;
-  const progress = await cancellation.deadline.bound(runSteps(run, dependencies)).catch((error: unknown): Progress => {
+  const steps = await cancellation.deadline.bound(runSteps(run, dependencies)).catch((error: unknown): StepsResult => {
     workflow.forbid();
     if (error instanceof AbandonedError)
       effects.logFailure(
@@ -21,29 +21,29 @@ async function progressOf(run: ReconcileRun, dependencies: StepDependencies): Pr
     return { state: 'threw', error, outcomes: workflow.outcomes };
   });
   // Code that returns early when its signal aborts has not done its work, so none of what it says counts.
-  const timedOut = cancellation.reason === 'timeout' && progress.state !== 'finished';
-  return timedOut ? { state: 'threw', error: cancellation.signal.reason } : progress;
+  const timedOut = cancellation.reason === 'timeout' && steps.state !== 'released';
+  return timedOut ? { state: 'threw', error: cancellation.signal.reason } : steps;
 }
 
 /** The outcome of a reconcile that has nothing to report, if this is one. */
 function cutShort(
   { cancellation: { reason }, freshness }: ReconcileRun,
-  { state, outcomes }: Progress,
+  { state, outcomes }: StepsResult,
 ): ReconcileOutcome | undefined {
-  if (state === 'finished' || reason === 'gone') return { state: 'finished', outcomes };
+  if (state === 'released' || reason === 'gone') return { state: 'released', outcomes };
   if (reason === 'stopped') return { state: 'interrupted' };
   return freshness.superseded && !reason ? { state: 'superseded' } : undefined;
 }
 
 async function outcomeOf(run: ReconcileRun, dependencies: StepDependencies): Promise<ReconcileOutcome> {
-  const progress = await progressOf(run, dependencies);
-  const errors = cutShort(run, progress) ? [] : await report(run, progress, dependencies);
+  const steps = await runStepsInTime(run, dependencies);
+  const errors = cutShort(run, steps) ? [] : await report(run, steps, dependencies);
   // The primary may also go, or the operator stop, while the status is being written.
-  const early = cutShort(run, progress);
+  const early = cutShort(run, steps);
   if (early) return early;
-  const { outcomes } = progress;
+  const { outcomes } = steps;
   const { requeueAfter, effects } = run;
-  const waitingFor = progress.state === 'deleting' ? progress.waitingFor : undefined;
+  const waitingFor = steps.state === 'deleting' ? steps.waitingFor : undefined;
   if (errors.length === 0) return { state: 'succeeded', requeueAfter, waitingFor, outcomes };
   const error = combine(errors);
   const terminal = isTerminal(error);

@@ -7,11 +7,11 @@ import type { Topology } from '../topology/topology.js';
 import { notReadyReasonOf, reasonsOf } from '../workflow/not-ready.js';
 import { errorsOf } from '../workflow/workflow.js';
 import { AbandonedError } from './deadline.js';
-import type { AuthorResult, Progress } from './progress.js';
 import type { ReconcileRun } from './reconcile-run.js';
-import { isRefusal, leastReport, withFieldNamed } from './status/refused-status.js';
+import { isRefusal, fallbackReport, withFieldNamed } from './status/refused-status.js';
 import type { Report } from './status/status-update.js';
 import { writeStatus } from './status/write-status.js';
+import type { AuthorResult, StepsResult } from './steps-result.js';
 import type { Troubles } from './troubles.js';
 
 /** What reporting on a controller's primaries works with. */
@@ -53,11 +53,11 @@ function failedCondition(errors: unknown[]): Condition {
 }
 
 /** The `Ready` condition after a reconcile in which no step threw. */
-function readyCondition(progress: Progress): Condition {
-  const { outcomes } = progress;
-  if (progress.state === 'deleting')
-    return { type: 'Ready', status: 'False', reason: 'Deleting', message: progress.waitingFor };
-  const notReady = (progress.state === 'reconciled' && progress.notReady) || (outcomes && notReadyReasonOf(outcomes));
+function readyCondition(steps: StepsResult): Condition {
+  const { outcomes } = steps;
+  if (steps.state === 'deleting')
+    return { type: 'Ready', status: 'False', reason: 'Deleting', message: steps.waitingFor };
+  const notReady = (steps.state === 'reconciled' && steps.notReady) || (outcomes && notReadyReasonOf(outcomes));
   return notReady
     ? { type: 'Ready', status: 'False', ...notReady }
     : { type: 'Ready', status: 'True', reason: 'Reconciled', message: outcomes && reasonsOf(outcomes, 'inactive') };
@@ -66,16 +66,16 @@ function readyCondition(progress: Progress): Condition {
 /** Consults `onError` if anything failed, and writes the status. Returns the errors of the whole reconcile. */
 export async function report(
   run: ReconcileRun,
-  progress: Progress,
+  steps: StepsResult,
   dependencies: ReportDependencies,
 ): Promise<unknown[]> {
   const { topology, reconciler, ownership, troubles } = dependencies;
   const { cancellation, primary: seen } = run;
-  const { result, outcomes } = progress;
-  const thrown = progress.state === 'threw' ? [progress.error ?? new Error(String(progress.error))] : [];
+  const { result, outcomes } = steps;
+  const thrown = steps.state === 'threw' ? [steps.error ?? new Error(String(steps.error))] : [];
   thrown.push(...takeRequeue(run, result));
   const errors: unknown[] = [...thrown, ...(outcomes ? errorsOf(outcomes) : [])];
-  const latest = outcomes ?? (progress.state === 'reconciled' ? progress.assessed : undefined);
+  const latest = outcomes ?? (steps.state === 'reconciled' ? steps.assessed : undefined);
   if (latest && !seen.metadata.deletionTimestamp) troubles.update(run, latest);
 
   const inTime = !cancellation.reason;
@@ -90,7 +90,7 @@ export async function report(
     seen,
     status: statuses.length > 1 ? { ...result?.status, ...amendment?.status } : statuses[0],
     conditions: both.some((x) => x.conditions) ? both.flatMap((x) => x.conditions ?? []) : undefined,
-    ready: thrown.length > 0 ? failedCondition(errors) : readyCondition(progress),
+    ready: thrown.length > 0 ? failedCondition(errors) : readyCondition(steps),
     complete: thrown.length === 0 && !seen.metadata.deletionTimestamp && (!amendment?.status || !!result?.status),
   };
   try {
@@ -99,8 +99,8 @@ export async function report(
     errors.push(withFieldNamed(error, full));
     // The author's fields may be what cannot be written. `Ready` can still say so.
     if (both.length > 0 && isRefusal(error)) {
-      const least = { ...leastReport(full, error, topology.status ?? {}), ready: failedCondition(errors) };
-      await writeStatus(run, topology, ownership.managers, least).catch(() => undefined);
+      const fallback = { ...fallbackReport(full, error, topology.status ?? {}), ready: failedCondition(errors) };
+      await writeStatus(run, topology, ownership.managers, fallback).catch(() => undefined);
     }
   }
   return errors;

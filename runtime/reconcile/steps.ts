@@ -7,8 +7,8 @@ import type { StateInheritance } from '../state/state-inheritance.js';
 import { needsStateToDetectOrphaning, type Topology } from '../topology/topology.js';
 import { notReadyReasonOf, type NotReadyReason } from '../workflow/not-ready.js';
 import type { PrimaryMetadata } from './primary-metadata.js';
-import type { AuthorResult, Progress } from './progress.js';
 import type { ReconcileRun } from './reconcile-run.js';
+import type { AuthorResult, StepsResult } from './steps-result.js';
 import type { Troubles } from './troubles.js';
 
 /** What the steps of a controller's reconciles work with. */
@@ -31,15 +31,15 @@ const workflowSkipped: NotReadyReason = {
 };
 
 /** Takes a primary through the steps for a living one or for a deleted one. It reports nothing. */
-export function runSteps(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
+export function runSteps(run: ReconcileRun, dependencies: StepDependencies): Promise<StepsResult> {
   return run.primary.metadata.deletionTimestamp ? cleanUp(run, dependencies) : bringInLine(run, dependencies);
 }
 
-async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
+async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): Promise<StepsResult> {
   const { topology, reconciler, metadata, troubles, inheritance, hasState, needsFinalizer } = dependencies;
   const { workflow } = run;
   // The finalizer comes first, so that nothing is made which a deletion could leave behind.
-  if (needsFinalizer && !(await metadata.addFinalizer(run))) return { state: 'finished' };
+  if (needsFinalizer && !(await metadata.addFinalizer(run))) return { state: 'released' };
   if (run.primary.metadata.deletionTimestamp) return cleanUp(run, dependencies);
   // The author's code must not run on empty state while an earlier primary's may be this one's.
   const unsettled = await inheritance?.settle(run);
@@ -64,10 +64,10 @@ async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): P
   }
 }
 
-async function cleanUp(run: ReconcileRun, dependencies: StepDependencies): Promise<Progress> {
+async function cleanUp(run: ReconcileRun, dependencies: StepDependencies): Promise<StepsResult> {
   const { topology, reconciler, ownership, metadata, inheritance, formerState } = dependencies;
   const { finalizers = [] } = run.primary.metadata;
-  if (!ownership.holds(run.primary)) return { state: 'finished' };
+  if (!ownership.holds(run.primary)) return { state: 'released' };
   // A copy whose state nobody has confirmed has made nothing, and its cleanup could only hit the original's resources.
   const unsettled = await inheritance?.settle(run);
   await metadata.joinShard(run);
@@ -89,5 +89,5 @@ async function cleanUp(run: ReconcileRun, dependencies: StepDependencies): Promi
   if (remaining) return { state: 'deleting', waitingFor: remaining.message, outcomes };
   await formerState.release(run);
   await metadata.removeFinalizer(run);
-  return { state: 'finished', outcomes };
+  return { state: 'released', outcomes };
 }

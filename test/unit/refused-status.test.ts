@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ApiError, ConnectionError } from '../../runtime/client/errors.js';
-import { isRefusal, leastReport, withFieldNamed } from '../../runtime/reconcile/status/refused-status.js';
+import { isRefusal, fallbackReport, withFieldNamed } from '../../runtime/reconcile/status/refused-status.js';
 import type { Report } from '../../runtime/reconcile/status/status-update.js';
 import { shop } from './fixtures/shop.js';
 
@@ -40,11 +40,11 @@ describe('in place of a refused status', () => {
   const invalid = answer(422, 'must be positive', 'status.endpoint.port');
 
   test("none of the author's fields is written, and none removed", () => {
-    expect(leastReport(report, invalid, {})).toEqual({ seen: shop, status: undefined, complete: false });
+    expect(fallbackReport(report, invalid, {})).toEqual({ seen: shop, status: undefined, complete: false });
   });
 
   test('required fields are written, without the parts that the server refused', () => {
-    expect(leastReport(report, invalid, { required: ['phase', 'endpoint'] }).status).toEqual({
+    expect(fallbackReport(report, invalid, { required: ['phase', 'endpoint'] }).status).toEqual({
       phase: 'Open',
       endpoint: { host: 'books' },
     });
@@ -52,6 +52,6 @@ describe('in place of a refused status', () => {
 
   test('a required field that is stored already is left as it is', () => {
     const seen = { ...shop, status: { phase: 'Closed' } };
-    expect(leastReport({ ...report, seen }, invalid, { required: ['phase'] }).status).toBeUndefined();
+    expect(fallbackReport({ ...report, seen }, invalid, { required: ['phase'] }).status).toBeUndefined();
   });
 });

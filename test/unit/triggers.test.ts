@@ -59,33 +59,33 @@ describe('an event that arrives during a reconcile', () => {
 
   test("is dropped if it is the echo of the runtime's write to a dependent", () => {
     const ownWrites = having(statusWritten);
-    ownWrites.accountFor('html', versionOf(statusWritten));
+    ownWrites.markAsEcho('html', versionOf(statusWritten));
     expect(needsAnotherReconcile(triggerOf(statusWritten, { relation: 'html' }), ownWrites, false)).toBe(false);
   });
 
   test('is no echo for another relation that watches the same object', () => {
     const ownWrites = having(statusWritten);
-    ownWrites.accountFor('html', versionOf(statusWritten));
+    ownWrites.markAsEcho('html', versionOf(statusWritten));
     expect(needsAnotherReconcile(triggerOf(statusWritten, { relation: 'all' }), ownWrites, false)).toBe(true);
   });
 
   test('is no echo if the author read the dependent before it was written', () => {
     const ownWrites = having(statusWritten);
     ownWrites.noteReadByAuthor('html');
-    ownWrites.accountFor('html', versionOf(statusWritten));
+    ownWrites.markAsEcho('html', versionOf(statusWritten));
     expect(needsAnotherReconcile(triggerOf(statusWritten, { relation: 'html' }), ownWrites, false)).toBe(true);
   });
 
   test("is no echo if our write changed nothing, so that the version is someone else's", () => {
     const ownWrites = having(statusWritten);
-    ownWrites.accountForPrimary(statusWritten, statusWritten);
+    ownWrites.markPrimaryAsEcho(statusWritten, statusWritten);
     expect(needsAnotherReconcile(triggerOf(statusWritten), ownWrites, false)).toBe(true);
   });
 
   test('is no echo if a new field of the CRD shows in the answer to our write', () => {
     const widened = widget('6', 1, { spec: { a: 1, b: 2 } });
     const ownWrites = having(widened);
-    ownWrites.accountForPrimary(before, widened);
+    ownWrites.markPrimaryAsEcho(before, widened);
     expect(needsAnotherReconcile(triggerOf(widened), ownWrites, false)).toBe(true);
   });
 

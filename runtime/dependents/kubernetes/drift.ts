@@ -49,7 +49,7 @@ export class Drift {
     const rewritten = fields.find(({ owned }) => owned);
     if (!rewritten) return;
     const place = `${rewritten.path} of ${this.#objects.title(object)}`;
-    effects.inform(`A default or a webhook makes ${place} differ from desired(). It is left so.`);
+    effects.logInfo(`A default or a webhook makes ${place} differ from desired(). It is left so.`);
   }
 
   #find(manifest: Manifest, object: AnyObject): DriftedField[] {

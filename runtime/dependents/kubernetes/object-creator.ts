@@ -8,7 +8,7 @@ import type { LossDetector } from './loss-detector.js';
 import type { Manifest } from './manifest.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Recreator } from './recreator.js';
-import { repairWithBackoff } from './repair.js';
+import { repairWithBackoff } from './repair-backoff.js';
 import { pollFor, type WriteRequest, type WriteResult } from './write-request.js';
 
 const replicas = ['f:spec', 'f:replicas'];

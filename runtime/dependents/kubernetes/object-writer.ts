@@ -15,7 +15,7 @@ import { buildManifest, type Manifest } from './manifest.js';
 import { ObjectCreator } from './object-creator.js';
 import type { OwnedObjects } from './owned-objects.js';
 import type { Recreator, Replacement } from './recreator.js';
-import { repairWithBackoff, type Repair } from './repair.js';
+import { repairWithBackoff, type Repair } from './repair-backoff.js';
 import { ObjectUpdate } from './update/object-update.js';
 import type { WriteAccess } from './write-access.js';
 import { pollFor, type WriteRequest, type WriteResult } from './write-request.js';
@@ -158,7 +158,8 @@ export class ObjectWriter {
       () => ({ ...plannedChange('update', this.#objects.name, [current, plan.result]), keeps: inherited }),
     );
     if (updated.state === 'planned') return inLine(plan.result);
-    if (plan.unchecked) effects.inform(`${title} was not compared with a fresh creation: ${messageOf(plan.unchecked)}`);
+    if (plan.unchecked)
+      effects.logInfo(`${title} was not compared with a fresh creation: ${messageOf(plan.unchecked)}`);
     if (plan.displaced.length > 0) {
       const message = `Removed ${plan.displaced.join(', ')} from ${title}, which someone else had set and desired() rules out`;
       effects.announce({ type: 'Warning', reason: 'DependentRepaired', message });

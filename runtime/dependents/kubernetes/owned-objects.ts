@@ -87,7 +87,7 @@ export class OwnedObjects {
       () => send(this.client(run)),
       (after) => plannedChange(before ? 'update' : 'create', this.name, [before, after]),
     );
-    run.ownWrites.accountFor(this.name, versionOf(sent.value));
+    run.ownWrites.markAsEcho(this.name, versionOf(sent.value));
     return sent;
   }
 
@@ -197,7 +197,7 @@ export class OwnedObjects {
         propagationPolicy,
       });
     effects.remember(() => this.fights.forget(this.creationId(primary, metadata)));
-    ownWrites.accountFor(this.name, remains ? versionOf(remains) : goneVersion(metadata.uid));
+    ownWrites.markAsEcho(this.name, remains ? versionOf(remains) : goneVersion(metadata.uid));
     const [reason, verb] = action === 'delete' ? ['DependentDeleted', 'Deleted'] : ['DependentReleased', 'Released'];
     effects.announce({ reason, message: `${verb} ${this.title(object)}` });
     return remains;

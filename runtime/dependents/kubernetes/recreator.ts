@@ -85,7 +85,7 @@ export class Recreator {
     const stop = fate === 'stoppedFirst' && stopPodsPatch(ours);
     if (stop) {
       ours = await this.#objects.client(run).patch(spec.kind, ours.metadata, stop);
-      run.ownWrites.accountFor(name, versionOf(ours));
+      run.ownWrites.markAsEcho(name, versionOf(ours));
       run.effects.announce({ reason: 'DependentRecreated', message: `Stopping the Pods of ${title}, to replace it` });
     }
     if (fate === 'stoppedFirst' && hasPods(ours)) return 'its Pods are being stopped, to replace it';

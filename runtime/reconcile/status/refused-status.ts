@@ -25,7 +25,7 @@ export function withFieldNamed(error: unknown, { status }: Report): unknown {
  * The least that can be written in place of a refused report: `Ready`, and of the author's fields only the sound part
  * of those that the server cannot do without.
  */
-export function leastReport({ seen, status = {} }: Report, error: unknown, spec: StatusSpec): Omit<Report, 'ready'> {
+export function fallbackReport({ seen, status = {} }: Report, error: unknown, spec: StatusSpec): Omit<Report, 'ready'> {
   const refused = hasCode(error, 422) ? error.causes.flatMap((cause) => cause.field ?? []) : [];
   const { json } = storable(status, 'status', refused);
   const needed = missingFields(seen, spec).flatMap((key): [string, unknown][] =>

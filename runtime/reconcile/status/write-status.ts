@@ -41,7 +41,7 @@ export async function writeStatus(
         () => send(client, topology.kind, live, changes),
         (after) => plannedUpdate(live, after),
       );
-      ownWrites.accountForPrimary(live, written.value);
+      ownWrites.markPrimaryAsEcho(live, written.value);
     },
     async reread(refused, error) {
       const live = await freshness.rereadPrimary();

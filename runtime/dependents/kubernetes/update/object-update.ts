@@ -120,7 +120,7 @@ export class ObjectUpdate {
       isConflict: (error) => hasCode(error, 409) && object.metadata.generation !== undefined,
       tries: 5,
     });
-    this.#run.ownWrites.accountFor(this.#objects.name, versionOf(written!));
+    this.#run.ownWrites.markAsEcho(this.#objects.name, versionOf(written!));
     return written!;
   }
 

@@ -9,13 +9,13 @@ export type AuthorResult = Result<AnyModel['primary']> | void;
 /**
  * What the steps of a reconcile came to, before any of it is reported.
  *
- * - `finished`: there is no primary left to report on.
+ * - `released`: there is no primary left to report on.
  * - `reconciled`: the primary is alive. `notReady` is set where something other than the workflow's outcomes holds it up.
  * - `deleting`: its deletion waits for something.
  * - `threw`: a step failed.
  */
-export type Progress = { readonly outcomes?: NodeOutcomes | undefined; readonly result?: AuthorResult } & (
-  | { readonly state: 'finished' }
+export type StepsResult = { readonly outcomes?: NodeOutcomes | undefined; readonly result?: AuthorResult } & (
+  | { readonly state: 'released' }
   | {
       readonly state: 'reconciled';
       readonly notReady?: NotReadyReason | undefined;
