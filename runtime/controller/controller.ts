@@ -178,7 +178,7 @@ export class Controller {
     const lostFinalizer = held(before) && !held(after);
     // Whoever strips our finalizer, as `kubectl replace` does, would otherwise switch cleanup off unnoticed.
     const passed = passes(change, filters ?? [generationChanged]) || lostFinalizer;
-    // Cleanup may wait for anything on its primary, and no edit but one of the spec raises the generation.
+    // During a deletion the filters do not count: cleanup may be waiting for a change of metadata or status.
     if (after && (passed || after.metadata.deletionTimestamp)) {
       this.#trigger(key, { change: summaryOf(change), unfiltered: !passed }, change.initial ? 'backlog' : 'fresh');
     }
@@ -234,7 +234,7 @@ export class Controller {
   async #reconcile(key: string, primary: AnyObject, triggers: Trigger[], item: WorkItem): Promise<RequeueDecision> {
     const run = new ReconcileRun(this.#parts.run, primary, item.attempt, this.#parts.createEffects);
     const arrived: Trigger[] = [];
-    // Code that ignores the signal keeps its own primary waiting for a moment, and no other.
+    // An abort frees the worker, so that code which ignores the signal holds up only its own primary.
     run.cancellation.signal.addEventListener('abort', () => item.release());
     this.#active.set(key, { run, arrived });
     const started = performance.now();

@@ -22,7 +22,7 @@ export interface NodeDependencies {
   watch(name: string, spec: RelationSpec, labelSelector: string | undefined): WatchedRelation;
 }
 
-/** Makes the node for one dependent of `operator.yaml`. This is the one place that knows every kind of dependent. */
+/** Makes the node for one dependent of `operator.yaml`. Only this function knows the classes of the nodes. */
 export function createNode(name: string, spec: DependentSpec, dependencies: NodeDependencies): DependentNode {
   const {
     definition: { topology, parts },

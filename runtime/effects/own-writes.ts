@@ -43,8 +43,9 @@ export class OwnWrites {
   }
 
   /**
-   * Accounts for a write to the primary that was tied to the version `before`. The cache has announced that version
-   * already, so the result holds no news but our own. If the server found nothing to change, it is still someone else's.
+   * The same for a write to the primary that was tied to the version `before`. The cache has announced that version
+   * already, so the result holds no news but our own. A write that changed nothing returns `before`, whose event
+   * is someone else's and must still count.
    */
   markPrimaryAsEcho(before: AnyObject, after: AnyObject): void {
     if (versionOf(after) !== versionOf(before)) this.markAsEcho(undefined, versionOf(after));

@@ -113,7 +113,9 @@ export class RunningOperator implements Inspectable {
       ...(election ? [electionComponent(election, work)] : []),
       // The last reconciles' Events are writes too, and would be refused once the Lease is given up.
       recorderComponent(recorder),
+      // Reconciles use all of the above, so they are the first work to end.
       work,
+      // It only reads and logs, so nothing waits for it.
       new StartupCheck({ definition, cluster, transport, leaseNamespace: election?.key.namespace, log }),
     ]);
     this.cluster = cluster;

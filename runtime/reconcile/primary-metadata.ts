@@ -65,7 +65,10 @@ export class PrimaryMetadata {
     });
   }
 
-  /** Notes on a primary that has state, volumes or values made once who it is, so that a restore of it can be told. */
+  /**
+   * Records the primary's uid and name in an annotation, by which a restore from backup is detected. Only a primary
+   * with state, volumes or values that are made once needs that.
+   */
   async recordIdentity(run: ReconcileRun): Promise<void> {
     const { topology, ownership, stateStore } = this.#dependencies;
     const { metadata, status } = run.primary;

@@ -9,7 +9,7 @@ export type AuthorResult = Result<AnyModel['primary']> | void;
 /**
  * What the steps of a reconcile came to, before any of it is reported.
  *
- * - `released`: there is no primary left to report on.
+ * - `released`: the primary is gone, or no longer has our finalizer, so there is nothing to report.
  * - `reconciled`: the primary is alive. `notReady` is set where something other than the workflow's outcomes holds it up.
  * - `deleting`: its deletion waits for something.
  * - `threw`: a step failed.

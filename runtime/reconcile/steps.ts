@@ -41,7 +41,7 @@ async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): P
   // The finalizer comes first, so that nothing is made which a deletion could leave behind.
   if (needsFinalizer && !(await metadata.addFinalizer(run))) return { state: 'released' };
   if (run.primary.metadata.deletionTimestamp) return cleanUp(run, dependencies);
-  // The author's code must not run on empty state while an earlier primary's may be this one's.
+  // The reconciler must not run until it is known whether this primary inherits an earlier one's state.
   const unsettled = await inheritance?.settle(run);
   if (unsettled) return { state: 'reconciled', notReady: unsettled };
   await metadata.joinShard(run);
@@ -68,7 +68,7 @@ async function cleanUp(run: ReconcileRun, dependencies: StepDependencies): Promi
   const { topology, reconciler, ownership, metadata, inheritance, formerState } = dependencies;
   const { finalizers = [] } = run.primary.metadata;
   if (!ownership.holds(run.primary)) return { state: 'released' };
-  // A copy whose state nobody has confirmed has made nothing, and its cleanup could only hit the original's resources.
+  // While inheritance is undecided, `cleanup()` is skipped: this may be a copy, and it would hit the original's resources.
   const unsettled = await inheritance?.settle(run);
   await metadata.joinShard(run);
   await run.workflow.prepareReferences();

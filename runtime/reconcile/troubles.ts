@@ -40,7 +40,10 @@ export class Troubles {
     primaries.onGone((uid) => this.#byUid.delete(uid));
   }
 
-  /** What is known of a primary, after a restart from its `Ready`. Nothing if there is no sign of a workflow's run. */
+  /**
+   * The last known trouble of each dependent. After a restart it is read from the `Ready` condition. There is no answer
+   * if the workflow seems never to have run.
+   */
   of(primary: AnyObject): ByDependent | undefined {
     return this.#byUid.get(primary.metadata.uid) ?? troublesInReady(primary, this.#names);
   }

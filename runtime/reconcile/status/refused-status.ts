@@ -22,8 +22,8 @@ export function withFieldNamed(error: unknown, { status }: Report): unknown {
 }
 
 /**
- * The least that can be written in place of a refused report: `Ready`, and of the author's fields only the sound part
- * of those that the server cannot do without.
+ * What to write in place of a refused report: `Ready`, and the valid values of those required fields that the status
+ * still lacks. Without them the server would refuse `Ready` too.
  */
 export function fallbackReport({ seen, status = {} }: Report, error: unknown, spec: StatusSpec): Omit<Report, 'ready'> {
   const refused = hasCode(error, 422) ? error.causes.flatMap((cause) => cause.field ?? []) : [];
