@@ -84,11 +84,9 @@ test('after 5,000 primaries have come and gone, metric series, timers and maps a
   await each(5000, churn);
   await operator.settled();
   const [controller] = operator.runningOperator!.controllers;
-  expect([reconciled, controller!.tracked, controller!.primaries.size, await series()]).toEqual([
-    5001,
-    0,
-    0,
-    before.series,
-  ]);
+  expect(reconciled).toBe(5001);
+  expect(controller!.tracked, 'primaries that are still tracked').toBe(0);
+  expect(controller!.primaries.size, 'primaries that are still cached').toBe(0);
+  expect(await series(), 'metric series').toBe(before.series);
   await eventually(() => expect(timers()).toBeLessThanOrEqual(before.timers));
 });
