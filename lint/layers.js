@@ -5,8 +5,8 @@ import { importVisitors, projectPath, targetOf } from './imports.js';
 const layers = {
   runtime: [
     ...['kube', 'kinds', 'telemetry', 'client', 'cache', 'queue', 'cluster', 'topology', 'authoring', 'ownership'],
-    ...['effects', 'state', 'relations', 'workflow', 'dependents', 'reconcile', 'controller', 'inspect', 'operator'],
-    ...['codegen.ts', 'index.ts'],
+    ...['effects', 'state', 'relations', 'workflow', 'dependents', 'operations'],
+    ...['reconcile', 'controller', 'inspect', 'operator', 'codegen.ts', 'index.ts'],
   ],
   generator: ['text', 'input', 'project', 'types', 'deploy', 'code', 'output'],
   cli: ['tools', 'scaffold', 'bundle', 'image', 'dev', 'commands', 'main.ts'],

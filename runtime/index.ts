@@ -23,3 +23,13 @@ export { Operator } from './operator/operator.js';
 export type { LeaderElectionOptions, OperatorOptions } from './operator/options.js';
 export { run } from './operator/run.js';
 export type { Logger } from './telemetry/log.js';
+export { cron, type CronOptions } from './authoring/cron.js';
+export type {
+  Operation,
+  OperationOptions,
+  OperationOutcome,
+  StepContext,
+  StepOptions,
+  UntilOptions,
+} from './authoring/operation.js';
+export type { ScheduleOptions, ScheduleOutcome, Timetable } from './authoring/schedule.js';

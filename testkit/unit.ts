@@ -49,7 +49,7 @@ export function liveObject<T>(kind: Kind<T>, object: NoInfer<LiveInput<T>>): Liv
  *
  * `state` is kept in memory, `safeName` and `selectorLabels` work as usual, and `log` and `event` do nothing. `get`,
  * `lookup` and `current` find nothing, `lost` is false, and `services` and `values` are empty. Using `client`,
- * `kubeConfig` or `workflow` throws unless you give one.
+ * `kubeConfig`, `workflow`, `operation` or `schedule` throws unless you give one.
  *
  * @param primary - The primary from which names and labels derive.
  * @param parts - Replaces any member of the context. Its `relations` says what `get` returns, by name.
@@ -84,6 +84,8 @@ export function testContext<C extends Pick<Context<Model>, 'signal'>>(
     client: absent('client'),
     kubeConfig: absent('kubeConfig'),
     workflow: () => lacking('workflow'),
+    operation: () => lacking('operation'),
+    schedule: () => lacking('schedule'),
     log: createLogger('silent'),
     event: () => undefined,
     signal: new AbortController().signal,

@@ -64,11 +64,17 @@ function boundsOf(item: Schema | undefined, key: string): TextBounds | undefined
   return Object.values(bounds).some((x) => x !== undefined) ? { required, ...bounds } : undefined;
 }
 
+/** All that the runtime puts in these fields of a condition. Bounds that allow them all are left out. */
+const usualValues: Record<string, string[] | undefined> = {
+  type: ['Ready', 'Stalled', 'Paused'],
+  status: ['True', 'False'],
+};
+
 /** The bounds within which the runtime has to word a condition. */
 function conditionBoundsOf(item: Schema | undefined): StatusSpec['conditionBounds'] {
-  const entries = ['status', 'reason', 'message', 'lastTransitionTime'].flatMap((key) => {
+  const entries = ['type', 'status', 'reason', 'message', 'lastTransitionTime'].flatMap((key) => {
     const bounds = boundsOf(item, key);
-    const usual = key === 'status' && ['True', 'False'].every((x) => fits(x, bounds));
+    const usual = usualValues[key]?.every((x) => fits(x, bounds));
     return bounds && !usual ? [[key, bounds] as const] : [];
   });
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;

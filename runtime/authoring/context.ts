@@ -3,8 +3,10 @@ import type { Client } from '../client/client.js';
 import type { Kind } from '../kube/kind.js';
 import type { Immutable, Live } from '../kube/object.js';
 import type { Logger } from '../telemetry/log.js';
-import type { DependentName, Model } from './model.js';
+import type { Awaitable, DependentName, Model } from './model.js';
+import type { Operation, OperationOptions, OperationOutcome } from './operation.js';
 import type { Outcome } from './outcome.js';
+import type { ScheduleOptions, ScheduleOutcome, Timetable } from './schedule.js';
 
 /** A small JSON document that belongs to one primary. {@link Context.state} describes how it is kept. */
 export interface State<T> {
@@ -228,6 +230,67 @@ export interface ReconcilerContext<M extends Model> extends Context<M> {
    * learn of a loss without running the workflow. It makes and deletes nothing. For any other dependent it is false.
    */
   lost(dependent: DependentName<M>): Promise<boolean>;
+  /**
+   * Runs a sequence of steps that outlasts reconciles, restarts and changes of leader, such as an upgrade. The controller
+   * needs `state` in `operator.yaml`. Call it in every reconcile:
+   *
+   * 1. If `options.key` is new, a run is recorded in the primary's state object, with its input.
+   * 2. `body` is called from its start. A step that has finished returns its recorded result, and one that has not is run
+   *    and then recorded.
+   * 3. At an `until` that is not met, the call returns `waiting`. The reconcile can end, and a later one repeats step 2.
+   * 4. When `body` returns, that value is recorded. Later calls with the same key return it, and do not call `body`.
+   *
+   * Guarantee: a step that has been recorded never runs again in that run.
+   *
+   * Assumptions: `body` has side effects only inside steps, and each step is safe to repeat. It takes what may change,
+   * such as the version, from `op.key` and `op.input`.
+   *
+   * Caveats: once the primary is being deleted, a run goes on only if `cleanup` calls it. A restore from backup takes the
+   * record back to the time of the backup.
+   *
+   * @param name - A fixed name, since metrics have it as a label: up to 50 letters, digits, `-` and `_`. Call each at
+   *   most once in a reconcile.
+   * @throws What `body` or a step throws. A {@link TerminalError} if a step's name is used twice, a value is not JSON or is too
+   *   large, or someone has edited the record.
+   *
+   * @example
+   * ```ts
+   * import { Pod } from 'crdsmith/kinds';
+   *
+   * const pods = (await context.client.list(Pod, { namespace })).map(({ metadata: { name, uid } }) => ({ name, uid }));
+   * const restart = await context.operation('restart', { key: page.spec.html, input: pods }, async (op) => {
+   *   for (const pod of op.input) {
+   *     await op.step(`delete ${pod.name}`, () => context.client.delete(Pod, pod));
+   *     const isGone = async () => (await context.client.get(Pod, pod))?.metadata.uid !== pod.uid;
+   *     await op.until(`${pod.name} is gone`, isGone, { every: 5_000, timeout: 600_000 });
+   *   }
+   * });
+   * if (restart.state !== 'done') context.log.info(restart.reason);
+   * ```
+   */
+  operation<Key, Input = undefined, T = void>(
+    name: string,
+    options: OperationOptions<Key, Input>,
+    body: (op: Operation<Key, Input>) => Awaitable<T>,
+  ): Promise<OperationOutcome<T>>;
+  /**
+   * Says whether one of a timetable's times has come, and has the primary reconciled at the next. The controller needs
+   * `state` in `operator.yaml`, where the schedule's progress is kept. Call it in every reconcile.
+   *
+   * Only times after the first call count. If several have passed, as while the operator was down, the latest is due
+   * once and the others are skipped.
+   *
+   * @param name - A fixed name, of up to 50 letters, digits, `-` and `_`.
+   *
+   * @example
+   * ```ts
+   * import { cron } from 'crdsmith';
+   *
+   * const { due, next } = await context.schedule('report', cron('0 3 * * *', { timeZone: 'Europe/Oslo' }));
+   * if (due) context.event({ reason: 'Report', message: `All is well. The next report comes at ${next}` });
+   * ```
+   */
+  schedule(name: string, timetable: Timetable, options?: ScheduleOptions): Promise<ScheduleOutcome>;
 }
 
 /** What a dependent's `desired()` is given. `N` is the dependent's name in `operator.yaml`. */

@@ -51,6 +51,11 @@ export interface Result<T> {
    * retried, the retry's delay counts instead. A value that is negative or not finite fails the reconcile.
    */
   readonly requeueAfter?: number;
+  /**
+   * Says that the primary is not ready yet, and what it waits for. `Ready` is then False with the reason `Waiting`. It is
+   * no error, and sets no timer: add `requeueAfter` if you wait for something that the operator does not watch.
+   */
+  readonly waiting?: string | undefined;
 }
 
 /**

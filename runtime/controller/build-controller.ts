@@ -2,11 +2,13 @@ import type { ControllerDefinition } from '../authoring/definition.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { CreateEffects } from '../effects/effects.js';
 import { allOf } from '../kube/selector.js';
+import { Stalls } from '../operations/stalls.js';
 import { FormerOwners } from '../ownership/former-owners.js';
 import { Ownership, type Named } from '../ownership/ownership.js';
 import { defaultRestoreWait } from '../ownership/restore.js';
 import { PrimaryMetadata } from '../reconcile/primary-metadata.js';
 import { Troubles } from '../reconcile/troubles.js';
+import { stateLabel } from '../state/state-store.js';
 import type { EventStream } from '../telemetry/event-stream.js';
 import type { Logger } from '../telemetry/log.js';
 import { needsTeardown } from '../topology/topology.js';
@@ -59,12 +61,24 @@ export function buildController(definition: ControllerDefinition, dependencies: 
     needsFinalizer,
     restoreWait,
     visit: (key) => controller.queue.add(key, 'backlog'),
+    onProgress: (key, change) => controller.relationChanged(stateLabel, key, change),
   });
 
   const metadata = new PrimaryMetadata({ topology, ownership, primaries, relations, stateStore });
   const troubles = new Troubles(Object.keys(topology.dependents ?? {}), primaries);
   const controller: Controller = new Controller({
-    run: { topology, ownership, cluster, primaries, relations, stateStore, services, restoreWait, log },
+    run: {
+      topology,
+      ownership,
+      cluster,
+      primaries,
+      relations,
+      stateStore,
+      stalls: new Stalls(primaries),
+      services,
+      restoreWait,
+      log,
+    },
     steps: {
       topology,
       reconciler,

@@ -1,5 +1,6 @@
-import type { Cache } from '../cache/cache.js';
+import type { Cache, Change } from '../cache/cache.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { changesProgress } from '../operations/progress-changes.js';
 import type { FormerOwners } from '../ownership/former-owners.js';
 import { storedNames, type Ownership } from '../ownership/ownership.js';
 import { FormerState } from '../state/former-state.js';
@@ -24,6 +25,8 @@ export interface StateDependencies {
   readonly log: Logger;
   /** Has a key looked at, whether or not there is a primary under it. */
   readonly visit: (key: string) => void;
+  /** Hears that a journal or a schedule of the primary under `key` has changed. */
+  readonly onProgress: (key: string, change: Change) => void;
 }
 
 /** What keeps a controller's state. One without state may still have to release what an earlier version kept. */
@@ -58,6 +61,12 @@ export function buildState(dependencies: StateDependencies): ControllerState {
     visit,
     log,
   });
+  if (topology.state) {
+    store.options.cache.onChange((change) => {
+      const key = change.after && store.primaryKeyOf(change.after);
+      if (key && changesProgress(change)) dependencies.onProgress(key, change);
+    });
+  }
   const reportingLoss = dependents.flatMap(({ spec, names }) => (reportsLoss(spec) ? names : []));
   const inheritance = new StateInheritance({
     store,

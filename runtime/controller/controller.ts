@@ -4,14 +4,16 @@ import type { ReconcilerOptions } from '../authoring/reconciler.js';
 import { goneUid, type Cache, type Change } from '../cache/cache.js';
 import type { CreateEffects, Effects, EffectsOwner } from '../effects/effects.js';
 import { messageOf } from '../kube/errors.js';
-import { parseKey, type AnyObject } from '../kube/object.js';
+import { keyOf, parseKey, type AnyObject } from '../kube/object.js';
 import { longestDelay } from '../kube/time.js';
 import { isPaused } from '../ownership/pause.js';
 import { WorkQueue, type Priority, type RequeueDecision, type WorkItem } from '../queue/work-queue.js';
 import { requeueDecision, type ReconcileOutcome } from '../reconcile/reconcile-outcome.js';
 import { ReconcileRun, type RunDependencies } from '../reconcile/reconcile-run.js';
 import { reconcile } from '../reconcile/reconcile.js';
+import { reportPause } from '../reconcile/report-pause.js';
 import type { StepDependencies } from '../reconcile/steps.js';
+import { isStateOf } from '../state/state-store.js';
 import type { EventStream } from '../telemetry/event-stream.js';
 import type { TriggerCause } from '../telemetry/reconcile-note.js';
 import type { Topology } from '../topology/topology.js';
@@ -87,6 +89,11 @@ export class Controller {
   /** Whether the reconciler has a `cleanup()`. */
   get hasCleanup(): boolean {
     return !!this.#parts.steps.reconciler.cleanup;
+  }
+
+  /** A primary's state object as the cache has it. */
+  stateObjectOf(primary: AnyObject): AnyObject | undefined {
+    return this.#parts.run.stateStore?.under(keyOf(primary.metadata)).find((object) => isStateOf(primary, object));
   }
 
   /** Starts reconciling, and the sources once the caches are filled. */
@@ -227,7 +234,11 @@ export class Controller {
     // This reconcile covers whatever was queued while we prepared it, so drop that rerun. Not if the controller has
     // state: the rerun may ask to release a state object that the sweep above missed.
     if (primary && !primary.metadata.deletionTimestamp && !stateStore) item.begin();
-    if (!primary || (isPaused(primary) && !primary.metadata.deletionTimestamp)) return {};
+    if (!primary) return {};
+    if (isPaused(primary) && !primary.metadata.deletionTimestamp) {
+      const run = new ReconcileRun(this.#parts.run, primary, item.attempt, this.#parts.createEffects);
+      return this.topology.status?.ready ? reportPause(run, this.topology, ownership.managers) : {};
+    }
     return this.#reconcile(key, primary, triggers, item);
   }
 

@@ -1,5 +1,6 @@
 import { messageOf } from '../kube/errors.js';
 import { keyOf, type AnyObject } from '../kube/object.js';
+import type { ReconcileOperations } from '../operations/reconcile-operations.js';
 import { requeueDecision, type ReconcileOutcome } from '../reconcile/reconcile-outcome.js';
 import type { ReconcileRun } from '../reconcile/reconcile-run.js';
 import type { Reconciled } from '../telemetry/event-stream.js';
@@ -37,10 +38,21 @@ function changedObject(topology: Topology, trigger: Trigger | undefined): Reconc
   return spec && 'kind' in spec ? { kind: spec.kind, key: trigger.change.key } : undefined;
 }
 
+const noOperations: Reconciled['operations'] = new Map();
+
+function operationStates(
+  called: ReconcileOperations | undefined,
+  { state }: ReconcileOutcome,
+): Reconciled['operations'] {
+  if (state === 'superseded' || state === 'interrupted') return undefined;
+  if (!called) return state === 'failed' ? undefined : noOperations;
+  return new Map([...called.outcomes].map(([name, outcome]) => [name, outcome?.state ?? 'failed']));
+}
+
 /** Says for the event stream how a reconcile went. Its lists and texts are cut short, since history keeps them. */
 export function reconciledEvent(
   topology: Topology,
-  { id, primary, ownWrites, cancellation }: ReconcileRun,
+  { id, primary, ownWrites, cancellation, calledOperations }: ReconcileRun,
   triggers: readonly Trigger[],
   outcome: ReconcileOutcome,
   durationMs: number,
@@ -54,6 +66,7 @@ export function reconciledEvent(
     willRetry: !!requeueDecision(outcome).retry,
     timedOut: cancellation.reason === 'timeout',
     primaryGone: cancellation.reason === 'gone',
+    operations: operationStates(calledOperations, outcome),
     changed: changedObject(topology, triggers[0]),
     note: {
       id,

@@ -4,8 +4,10 @@ import { sameContent } from '../kube/content.js';
 import { jsonEqual } from '../kube/json.js';
 import { describe } from '../kube/kind.js';
 import { versionOf, type AnyObject } from '../kube/object.js';
+import { asksToIntervene } from '../operations/intervention.js';
 import { diffObjects } from '../ownership/object-diff.js';
 import { isPaused } from '../ownership/pause.js';
+import { stateLabel } from '../state/state-store.js';
 import { noteLimit, type TriggerCause, type TriggerNote } from '../telemetry/reconcile-note.js';
 
 /** What a reconcile needs to know of a change. */
@@ -58,6 +60,7 @@ export function passes(
   if (!before || !after || before.metadata.uid !== after.metadata.uid) return true;
   if (before.metadata.deletionTimestamp !== after.metadata.deletionTimestamp || isPaused(before) !== isPaused(after))
     return true;
+  if (asksToIntervene(before, after)) return true;
   try {
     return filters.some((filter) => filter(before, after)) || changedWithoutEdit(change);
   } catch {
@@ -113,6 +116,8 @@ export function needsAnotherReconcile(
   if (!change || change.reread) return true;
   if (ownWrites.isEcho(relation, change.version)) return false;
   if (!ownWrites.produced(change.version)) return true;
+  // A reconcile goes on from each of its own writes to its state.
+  if (relation === stateLabel) return false;
   // The answer to an author's write can carry someone else's edit, which must not wait for the retry.
   if (!relation && change.edited) return true;
   // A reconciler that writes and then throws would never back off, if its own write woke it.

@@ -65,6 +65,8 @@ export class DryRunEffects implements Effects {
 
   logFailure(): void {}
 
+  reportOperation(): void {}
+
   reportDrift(): void {}
 
   #add(change: PlannedChange | undefined): void {

@@ -2,7 +2,7 @@ import type { EventInput } from '../authoring/context.js';
 import type { ApiClient } from '../client/api-client.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { keyOf } from '../kube/object.js';
-import type { EventStream, Failure, FieldDrifted, Notice } from '../telemetry/event-stream.js';
+import type { EventStream, Failure, FieldDrifted, Notice, OperationChange } from '../telemetry/event-stream.js';
 import type { Effects, EffectsOwner, Performed, Sent } from './effects.js';
 import type { EventRecorder } from './event-recorder.js';
 import { ReconcileClients } from './reconcile-clients.js';
@@ -58,6 +58,10 @@ export class LiveEffects implements Effects {
   logFailure(level: Failure['level'], fields: object, message: string): void {
     const { reconcileId } = this.#owner;
     this.#events.emit('failure', { ...this.#subject(), level, fields: { reconcileId, ...fields }, message });
+  }
+
+  reportOperation(operation: string, change: OperationChange): void {
+    this.#events.emit('operationChanged', { ...this.#subject(), operation, change });
   }
 
   reportDrift(drift: Pick<FieldDrifted, 'title' | 'path' | 'manager'>): void {

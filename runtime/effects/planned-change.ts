@@ -4,7 +4,8 @@ import { diffObjects } from '../ownership/object-diff.js';
 
 /** Something that a dry run would have done. */
 export interface PlannedChange {
-  readonly action: 'create' | 'update' | 'recreate' | 'delete' | 'release';
+  /** `run` and `undo` are for a step of an operation. */
+  readonly action: 'create' | 'update' | 'recreate' | 'delete' | 'release' | 'run' | 'undo';
   readonly dependent?: string;
   readonly kind: string;
   readonly object: string;

@@ -1,5 +1,6 @@
 import { triggerText, type ReconcileNote } from '../telemetry/reconcile-note.js';
 import type { Explanation } from './explanation.js';
+import type { OperationNote } from './operation-notes.js';
 
 /** Draws each node under the first of its `dependsOn` that is a dependent, and names the others beside it. */
 function tree(workflow: Explanation['workflow'], parent: string | undefined, indent: string): string[] {
@@ -19,6 +20,13 @@ function resultText({ error, result }: ReconcileNote): string {
   return error ? 'failed' : 'ok';
 }
 
+function operationLines({ name, state, steps }: OperationNote): string[] {
+  const lines = steps.map(
+    (step) => `  ${step.state.padEnd(7)}  ${step.name}${step.since ? `, since ${step.since}` : ''}`,
+  );
+  return ['', `Operation ${name}: ${state}`, ...lines];
+}
+
 /** Says how old the tree is. */
 function lastLook(at: number | undefined, reconciles: readonly ReconcileNote[]): string {
   if (at === undefined) return 'No run of the workflow is on record.';
@@ -34,6 +42,7 @@ export function explanationText({
   deleting,
   workflow,
   workflowAt,
+  operations = [],
   reconciles,
   next,
 }: Explanation): string {
@@ -49,6 +58,7 @@ export function explanationText({
     `${kind} ${object}${deleting ? ', which is being deleted' : ''} (controller ${controller})`,
     ...tree(workflow, undefined, ''),
     ...(workflow.length > 0 ? [lastLook(workflowAt, reconciles)] : []),
+    ...operations.flatMap(operationLines),
     '',
     'Last reconciles:',
     ...(history.length > 0 ? history : ['  none on record']),

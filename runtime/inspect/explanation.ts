@@ -2,6 +2,7 @@ import { keyOf } from '../kube/object.js';
 import { isPaused } from '../ownership/pause.js';
 import type { NodeNote, ReconcileNote } from '../telemetry/reconcile-note.js';
 import type { History } from './history.js';
+import { operationNotes, type OperationNote } from './operation-notes.js';
 import type { Selected } from './selection.js';
 
 /** What the running operator knows of one primary. It holds no value of any object. */
@@ -13,6 +14,8 @@ export interface Explanation {
   readonly workflow: readonly (NodeNote & { readonly dependsOn: readonly string[] })[];
   /** When the reconcile that found `workflow` began, in epoch milliseconds. Missing if none is on record. */
   readonly workflowAt: number | undefined;
+  /** Missing in the answer of an operator from before operations. */
+  readonly operations?: readonly OperationNote[];
   /** Oldest first. */
   readonly reconciles: readonly ReconcileNote[];
   readonly next: string;
@@ -45,6 +48,7 @@ export function explain(selected: Selected, history: History, leading: boolean):
       dependsOn,
     })),
     workflowAt: last?.startedAt,
+    operations: operationNotes(controller.stateObjectOf(primary)),
     reconciles,
     next: nextRun(selected, leading),
   };

@@ -1,8 +1,11 @@
 import type { Index, ReconcilerContext } from '../authoring/context.js';
 import type { AnyModel } from '../authoring/definition.js';
+import type { Awaitable } from '../authoring/model.js';
+import type { Operation, OperationOptions, OperationOutcome } from '../authoring/operation.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { DependentRun } from '../dependents/dependent-run.js';
 import type { Live } from '../kube/object.js';
+import type { ReconcileOperations } from '../operations/reconcile-operations.js';
 import type { Logger } from '../telemetry/log.js';
 import type { Topology } from '../topology/topology.js';
 import type { Cancellation } from './cancellation.js';
@@ -23,6 +26,7 @@ export interface ContextDependencies {
 export interface ContextRun extends DependentRun {
   readonly cancellation: Cancellation;
   readonly workflow: WorkflowRun;
+  readonly operations: ReconcileOperations;
   readonly log: Logger;
 }
 
@@ -72,5 +76,13 @@ export function createContext(run: ContextRun, dependencies: ContextDependencies
     selectorLabels,
     workflow: (values = {}) => workflow.start(values).then((outcomes) => Object.fromEntries(outcomes)),
     lost: (dependent) => workflow.isLost(dependent),
+    // The journal holds what the author's own code gave it, so its values have the author's types.
+    operation: async <Key, Input, T>(
+      name: string,
+      options: OperationOptions<Key, Input>,
+      body: (op: Operation<Key, Input>) => Awaitable<T>,
+    ) =>
+      (await run.operations.operation(name, options, (op) => body(op as Operation<Key, Input>))) as OperationOutcome<T>,
+    schedule: async (name, timetable, options = {}) => run.operations.schedule(name, timetable, options),
   };
 }

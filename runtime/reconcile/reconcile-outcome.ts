@@ -4,7 +4,7 @@ import type { NodeOutcomes } from '../workflow/node.js';
 /**
  * How a reconcile ended. `outcomes` are the dependents', if the workflow ran.
  *
- * - `succeeded`: nothing threw. The primary need not be ready, and its deletion may be `waitingFor` something.
+ * - `succeeded`: nothing threw. The primary need not be ready, and it or its deletion may be `waitingFor` something.
  * - `failed`: something threw. It is retried, unless the error is `terminal`.
  * - `released`: the primary is gone, or is no longer ours to look after.
  * - `superseded`: the server turned out to be ahead of the caches, so another reconcile follows.

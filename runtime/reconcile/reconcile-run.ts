@@ -9,6 +9,8 @@ import { OwnWrites } from '../effects/own-writes.js';
 import { plannedDeletion } from '../effects/planned-change.js';
 import { describe } from '../kube/kind.js';
 import { keyOf, type AnyObject } from '../kube/object.js';
+import { ReconcileOperations } from '../operations/reconcile-operations.js';
+import type { Stalls } from '../operations/stalls.js';
 import type { Ownership } from '../ownership/ownership.js';
 import { restoreOf, type Restore } from '../ownership/restore.js';
 import { StateDocument } from '../state/state-document.js';
@@ -23,6 +25,7 @@ export interface RunDependencies extends ContextDependencies {
   readonly ownership: Ownership;
   readonly primaries: Cache;
   readonly stateStore: StateStore | undefined;
+  readonly stalls: Stalls;
   /** How long a restored primary waits for the rest of its backup. */
   readonly restoreWait: number;
   readonly log: Logger;
@@ -48,6 +51,8 @@ export class ReconcileRun<E extends Effects = Effects> implements ContextRun {
   readonly #dependencies: RunDependencies;
   #state: StateDocument | undefined;
   #log: Logger | undefined;
+  #operations: ReconcileOperations | undefined;
+  #ended = false;
 
   constructor(
     dependencies: RunDependencies,
@@ -75,6 +80,27 @@ export class ReconcileRun<E extends Effects = Effects> implements ContextRun {
 
   get primary(): AnyObject {
     return this.freshness.primary;
+  }
+
+  get signal(): AbortSignal {
+    return this.cancellation.signal;
+  }
+
+  /** The operations and schedules that the author has called, if any. */
+  get calledOperations(): ReconcileOperations | undefined {
+    return this.#operations;
+  }
+
+  /** @throws After `endOperations`. */
+  get operations(): ReconcileOperations {
+    if (this.#ended) throw new Error('Operations and schedules can be called only while reconcile() or cleanup() runs');
+    return (this.#operations ??= new ReconcileOperations(this, this.#dependencies.topology, this.#dependencies.stalls));
+  }
+
+  /** Lets no further operation start. Those that the author did not await must end before the next reconcile begins. */
+  endOperations(): Promise<void> | undefined {
+    this.#ended = true;
+    return this.#operations?.ended();
   }
 
   /** The author's `context.log`. */

@@ -3,7 +3,7 @@ import { combine, messageOf } from '../kube/errors.js';
 import { AbandonedError } from './deadline.js';
 import type { ReconcileOutcome } from './reconcile-outcome.js';
 import type { ReconcileRun } from './reconcile-run.js';
-import { report } from './report.js';
+import { report, waitingOf } from './report.js';
 import type { StepsResult } from './steps-result.js';
 import { runSteps, type StepDependencies } from './steps.js';
 
@@ -12,6 +12,7 @@ async function runStepsInTime(run: ReconcileRun, dependencies: StepDependencies)
   const { cancellation, workflow, effects } = run;
   const steps = await cancellation.deadline.bound(runSteps(run, dependencies)).catch((error: unknown): StepsResult => {
     workflow.forbid();
+    void run.endOperations();
     if (error instanceof AbandonedError)
       effects.logFailure(
         'warn',
@@ -43,7 +44,7 @@ async function outcomeOf(run: ReconcileRun, dependencies: StepDependencies): Pro
   if (early) return early;
   const { outcomes } = steps;
   const { requeueAfter, effects } = run;
-  const waitingFor = steps.state === 'deleting' ? steps.waitingFor : undefined;
+  const waitingFor = steps.state === 'deleting' ? steps.waitingFor : waitingOf(run, steps)?.message;
   if (errors.length === 0) return { state: 'succeeded', requeueAfter, waitingFor, outcomes };
   const error = combine(errors);
   const terminal = isTerminal(error);

@@ -4,11 +4,12 @@ import type { Condition, Reconciler } from '../authoring/reconciler.js';
 import { combine, messageOf } from '../kube/errors.js';
 import type { Ownership } from '../ownership/ownership.js';
 import type { Topology } from '../topology/topology.js';
-import { notReadyReasonOf, reasonsOf } from '../workflow/not-ready.js';
+import { notReadyReasonOf, notReadyReasons, reasonsOf, type NotReadyReason } from '../workflow/not-ready.js';
 import { errorsOf } from '../workflow/workflow.js';
 import { AbandonedError } from './deadline.js';
 import type { ReconcileRun } from './reconcile-run.js';
-import { isRefusal, fallbackReport, withFieldNamed } from './status/refused-status.js';
+import { pausedFlag, stalledFlag } from './status/flags.js';
+import { fallbackReport, isRefusal, withFieldNamed } from './status/refused-status.js';
 import type { Report } from './status/status-update.js';
 import { writeStatus } from './status/write-status.js';
 import type { AuthorResult, StepsResult } from './steps-result.js';
@@ -52,15 +53,44 @@ function failedCondition(errors: unknown[]): Condition {
   return { type: 'Ready', status: 'False', reason: 'ReconcileFailed', message: messageOf(combine(errors)) };
 }
 
+/** What a living primary waits for because of an operation, or by its reconciler's own word. */
+export function waitingOf(run: ReconcileRun, { result }: StepsResult): NotReadyReason | undefined {
+  const stalled = run.calledOperations?.stalled;
+  if (stalled) return { reason: 'Stalled', message: stalled };
+  return result?.waiting === undefined ? undefined : { reason: 'Waiting', message: String(result.waiting) };
+}
+
+/** What `Ready` says if the primary may be waiting, and its dependents may not be ready. */
+function withWaiting(
+  ofDependents: NotReadyReason | undefined,
+  waiting: NotReadyReason | undefined,
+): NotReadyReason | undefined {
+  if (!waiting) return ofDependents;
+  const reason = ofDependents?.reason;
+  // A dependent that has failed or is lost is the likelier cause.
+  if (reason === notReadyReasons.failed || reason === notReadyReasons.lost) return ofDependents;
+  if (reason !== notReadyReasons.waiting && reason !== notReadyReasons.blocked) return waiting;
+  // After a restart, `Ready` is all that remembers which dependents were not ready.
+  return { reason: waiting.reason, message: `${waiting.message}; ${ofDependents!.message}` };
+}
+
 /** The `Ready` condition after a reconcile in which no step threw. */
-function readyCondition(steps: StepsResult): Condition {
+function readyCondition(run: ReconcileRun, steps: StepsResult): Condition {
   const { outcomes } = steps;
   if (steps.state === 'deleting')
     return { type: 'Ready', status: 'False', reason: 'Deleting', message: steps.waitingFor };
-  const notReady = (steps.state === 'reconciled' && steps.notReady) || (outcomes && notReadyReasonOf(outcomes));
+  const ofDependents = (steps.state === 'reconciled' && steps.notReady) || (outcomes && notReadyReasonOf(outcomes));
+  const notReady = withWaiting(ofDependents, waitingOf(run, steps));
   return notReady
     ? { type: 'Ready', status: 'False', ...notReady }
     : { type: 'Ready', status: 'True', reason: 'Reconciled', message: outcomes && reasonsOf(outcomes, 'inactive') };
+}
+
+/** `Paused` goes with any reconcile. `Stalled` stays as it is if the reconcile has failed before its operations. */
+function flagsOf(run: ReconcileRun, threw: boolean): Pick<Report, 'raised' | 'lowered'> {
+  const message = run.calledOperations?.stalled;
+  if (message) return { raised: [{ ...stalledFlag, message }], lowered: [pausedFlag] };
+  return { lowered: threw && !run.calledOperations ? [pausedFlag] : [pausedFlag, stalledFlag] };
 }
 
 /** Consults `onError` if anything failed, and writes the status. Returns the errors of the whole reconcile. */
@@ -90,7 +120,8 @@ export async function report(
     seen,
     status: statuses.length > 1 ? { ...result?.status, ...amendment?.status } : statuses[0],
     conditions: both.some((x) => x.conditions) ? both.flatMap((x) => x.conditions ?? []) : undefined,
-    ready: thrown.length > 0 ? failedCondition(errors) : readyCondition(steps),
+    ready: thrown.length > 0 ? failedCondition(errors) : readyCondition(run, steps),
+    ...flagsOf(run, thrown.length > 0),
     complete: thrown.length === 0 && !seen.metadata.deletionTimestamp && (!amendment?.status || !!result?.status),
   };
   try {

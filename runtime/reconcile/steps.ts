@@ -52,6 +52,7 @@ async function bringInLine(run: ReconcileRun, dependencies: StepDependencies): P
     try {
       result = await workflow.allowDuring(() => reconciler.reconcile(run.primary, run.context));
     } finally {
+      await run.endOperations();
       await metadata.recordIdentity(run);
     }
     const { outcomes } = workflow;
@@ -73,10 +74,13 @@ async function cleanUp(run: ReconcileRun, dependencies: StepDependencies): Promi
   await metadata.joinShard(run);
   await run.workflow.prepareReferences();
   if (reconciler.cleanup && !unsettled) {
-    const cleanup = await run.effects.perform(async () => reconciler.cleanup!(run.primary, run.context));
+    const cleanup = await run.effects
+      .perform(async () => reconciler.cleanup!(run.primary, run.context))
+      .finally(() => run.endOperations());
     const result = cleanup.state === 'done' ? cleanup.value : undefined;
-    if (result && ('waiting' in result || result.requeueAfter !== undefined)) {
-      const waitingFor = 'waiting' in result ? result.waiting : 'Cleanup is not finished';
+    const unfinished: AuthorResult = result;
+    if (unfinished && ('waiting' in unfinished || unfinished.requeueAfter !== undefined)) {
+      const waitingFor = unfinished.waiting ?? 'Cleanup is not finished';
       run.context.event({ reason: 'Deleting', message: waitingFor });
       return { state: 'deleting', waitingFor, result };
     }

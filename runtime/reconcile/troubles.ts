@@ -20,12 +20,14 @@ function readyOf({ status }: AnyObject): Fields | undefined {
 function troublesInReady(primary: AnyObject, names: readonly string[]): ByDependent | undefined {
   const ready = readyOf(primary);
   if (ready?.status === 'True') return none;
-  const state = (Object.keys(notReadyReasons) as Trouble['state'][]).find(
-    (each) => notReadyReasons[each] === ready?.reason,
-  );
+  // Those two reasons name the dependents too, but not their states. Blocked is the one that only the workflow clears.
+  const reason = ready?.reason === 'Waiting' || ready?.reason === 'Stalled' ? notReadyReasons.blocked : ready?.reason;
+  const state = (Object.keys(notReadyReasons) as Trouble['state'][]).find((each) => notReadyReasons[each] === reason);
   if (!state || typeof ready?.message !== 'string') return undefined;
   const reasons = [...parseReasons(ready.message, names)];
-  const troubles = new Map(reasons.map(([name, reason]) => [name, { state, reason, ofObject: state === 'waiting' }]));
+  const troubles = new Map(
+    reasons.map(([name, text]) => [name, { state, reason: text, ofObject: state === 'waiting' }]),
+  );
   return troubles.size > 0 ? troubles : undefined;
 }
 

@@ -1,5 +1,5 @@
 import { ConfigMap, Secret } from '../kinds/index.js';
-import type { Fields } from '../kube/json.js';
+import { isFields, type Fields } from '../kube/json.js';
 import { describe, isSecret, type AnyKind } from '../kube/kind.js';
 import type { AnyObject } from '../kube/object.js';
 
@@ -35,9 +35,14 @@ export function readState(object: AnyObject | undefined): StateContent {
     const text = (object.data as Record<string, string> | undefined)?.[key];
     return text && isSecret(object) ? Buffer.from(text, 'base64').toString() : text;
   };
-  const records = Object.entries(
-    parseState(read(recordsKey) ?? '{}', object) as Record<string, Record<string, Fields>>,
-  );
+  const all = parseState(read(recordsKey) ?? '{}', object);
+  const isMapOf = (value: unknown, test: (inner: unknown) => boolean): boolean =>
+    isFields(value) && Object.values(value).every(test);
+  if (!isMapOf(all, (byKey) => isMapOf(byKey, isFields)))
+    throw new Error(
+      `${recordsKey} of ${describe(object, object.metadata)} is not a map of maps of records. Repair it by hand.`,
+    );
+  const records = Object.entries(all as Record<string, Record<string, Fields>>);
   return {
     document: read(documentKey),
     records: new Map(records.map(([name, byKey]) => [name, new Map(Object.entries(byKey))])),

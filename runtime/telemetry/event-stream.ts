@@ -23,9 +23,14 @@ export interface Reconciled extends OfPrimary {
   readonly timedOut: boolean;
   /** Whether the primary went while the reconcile ran, so that `primaryGone` has come already. */
   readonly primaryGone: boolean;
+  /** The state of each operation that it called, or nothing if it may have ended before it got to them. */
+  readonly operations: ReadonlyMap<string, string> | undefined;
   /** The object whose change was the first trigger, if one was. */
   readonly changed: { readonly kind: AnyKind; readonly key: string } | undefined;
 }
+
+/** What can happen to an operation. `step` is the end of one of its steps. */
+export type OperationChange = 'started' | 'step' | 'stalled' | 'retried' | 'aborted' | 'restarted' | 'done';
 
 /** Another writer has taken a field of a dependent, and the operator is about to take it back. */
 export interface FieldDrifted extends OfPrimary {
@@ -64,6 +69,7 @@ export interface OperatorEvents {
   /** A primary is deleted or no longer watched, so whatever is remembered of it can go. */
   primaryGone: [OfController & { readonly uid: string }];
   fieldDrifted: [FieldDrifted];
+  operationChanged: [OfPrimary & { readonly operation: string; readonly change: OperationChange }];
   notice: [Notice];
   failure: [Failure];
 }

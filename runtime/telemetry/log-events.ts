@@ -24,7 +24,7 @@ export function logReconciles(events: EventStream, log: Logger): void {
   events.on('reconciled', ({ controller, object, note }) => {
     const wrote = note.writes.join(', ') || 'nothing';
     const why = note.triggers.map(triggerText).join('; ');
-    const waiting = note.waiting ? `; deletion waits: ${note.waiting}` : '';
+    const waiting = note.waiting ? `; waits: ${note.waiting}` : '';
     log.debug(
       { controller, object, reconcileId: note.id },
       `${note.error ? 'Failed' : 'Reconciled'} in ${note.durationMs} ms (${why}); wrote ${wrote}${waiting}`,

@@ -38,13 +38,37 @@ export class Metrics {
   readonly #cached = this.#gauge('crdsmith_cache_objects', 'Objects in caches', 'resource');
   readonly #leading = this.#gauge('leader_election_master_status', '1 on the leader, 0 on a standby', 'name');
 
+  readonly #operationChanges = this.#counter(
+    'crdsmith_operation_events_total',
+    'What has happened to operations',
+    'controller',
+    'operation',
+    'event',
+  );
+  readonly #operations = this.#gauge(
+    'crdsmith_unfinished_operations',
+    'Operations that are not done',
+    'controller',
+    'operation',
+    'state',
+  );
+  /** By controller and then by uid, the operations of each primary that has one which is not done. */
+  readonly #unfinished = new Map<string, Map<string, [operation: string, state: string][]>>();
+
   constructor(events: EventStream) {
+    events.on('operationChanged', ({ controller, operation, change }) =>
+      this.#operationChanges.inc({ controller, operation, event: change }),
+    );
+    events.on('primaryGone', ({ controller, uid }) => this.#unfinished.get(controller)?.delete(uid));
+    // A standby does not know how they stand.
+    events.on('controllerStopped', ({ controller }) => this.#unfinished.get(controller)?.clear());
     events.on('controllerCreated', ({ controller }) => this.#register(controller));
     events.on('enqueued', ({ controller }) => this.#adds.inc({ name: controller, controller }));
     events.on('dequeued', ({ controller, waitedMs }) =>
       this.#wait.observe({ name: controller, controller }, waitedMs / 1000),
     );
     events.on('reconciled', (event) => this.#reconciled(event));
+    events.on('reconciled', (event) => this.#noteOperations(event));
     events.on('requested', ({ host, method, code, durationMs }) => {
       this.#requests.inc({ code: code ?? '<error>', method, host });
       this.#latency.observe({ verb: method, host }, durationMs / 1000);
@@ -65,6 +89,7 @@ export class Metrics {
 
   /** Starts a controller's counters at zero, so that the first failure shows as a rise. */
   #register(controller: string): void {
+    this.#unfinished.set(controller, new Map());
     for (const result of reconcileResults) this.#reconciles.inc({ controller, result }, 0);
     for (const counter of [this.#errors, this.#terminal, this.#timeouts]) counter.inc({ controller }, 0);
     for (const counter of [this.#adds, this.#retries]) counter.inc({ name: controller, controller }, 0);
@@ -80,6 +105,13 @@ export class Metrics {
     else this.#terminal.inc({ controller });
   }
 
+  #noteOperations({ controller, uid, operations, primaryGone }: Reconciled): void {
+    if (!operations || primaryGone) return;
+    const unfinished = [...operations].filter(([, state]) => state !== 'done');
+    if (unfinished.length > 0) this.#unfinished.get(controller)?.set(uid, unfinished);
+    else this.#unfinished.get(controller)?.delete(uid);
+  }
+
   /** The text that Prometheus scrapes. */
   render({ queues, caches, leases }: Readings): Promise<string> {
     for (const { name, depth, active, concurrency } of queues) {
@@ -87,6 +119,10 @@ export class Metrics {
       this.#workers.set({ controller: name }, active);
       this.#limit.set({ controller: name }, concurrency);
     }
+    this.#operations.reset();
+    for (const [controller, byUid] of this.#unfinished)
+      for (const [operation, state] of [...byUid.values()].flat())
+        this.#operations.inc({ controller, operation, state });
     this.#cached.reset();
     for (const { resource, size } of caches) this.#cached.inc({ resource }, size);
     for (const { name, leading } of leases) this.#leading.set({ name }, Number(leading));

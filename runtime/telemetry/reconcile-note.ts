@@ -47,7 +47,7 @@ export interface ReconcileNote {
   /** Whether there were more triggers or writes than fit. */
   readonly truncated: boolean;
   readonly nodes: readonly NodeNote[] | undefined;
-  /** What the primary's deletion waits for. */
+  /** What the primary, or its deletion, waits for. */
   readonly waiting: string | undefined;
   readonly error: string | undefined;
 }

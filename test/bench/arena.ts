@@ -35,6 +35,8 @@ export class Run {
   readonly #arena: Arena;
   log = '';
   requests = 0;
+  /** The requests for single objects, which leaves out what informers send to keep their watches going. */
+  calls = 0;
   writes = 0;
   /** When its first write arrived. */
   firstWrite = Infinity;
@@ -92,6 +94,7 @@ export class Run {
   #count({ verb, stage, objectRef, responseStatus, requestReceivedTimestamp, stageTimestamp }: Audited): void {
     if (verb === 'watch' && stage !== 'ResponseStarted') return;
     this.requests++;
+    if (!['list', 'watch'].includes(verb)) this.calls++;
     if (['get', 'list', 'watch'].includes(verb) || objectRef?.apiGroup === 'authorization.k8s.io') return;
     this.writes++;
     this.firstWrite = Math.min(this.firstWrite, Date.parse(requestReceivedTimestamp));

@@ -7,13 +7,13 @@ import { Arena } from './arena.js';
 import { attempt, crdsmith, example, installCdk8s, installPeers, workshop } from './contenders.js';
 import { largeCache, manyNamespaces } from './footprint.js';
 import { generateWithCdk8s, generateWithCrdsmith } from './generation.js';
-import { backlog, converge, fan, type Figures } from './workloads.js';
+import { backlog, converge, fan, waitingOperations, type Figures } from './workloads.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     json: { type: 'boolean' },
-    only: { type: 'string', default: 'peers,scale,fan,namespaces,cache,generation' },
+    only: { type: 'string', default: 'peers,scale,fan,operations,namespaces,cache,generation' },
     peers: { type: 'string', default: '' },
     rounds: { type: 'string', default: '3' },
   },
@@ -78,6 +78,12 @@ if (wanted('fan')) {
     ]),
   );
 }
+if (wanted('operations')) {
+  const operator = crdsmith('operations', 'plain');
+  await inArena((arena) =>
+    [1, 4].map((steps) => [`operations of ${steps} steps`, () => waitingOperations(arena, operator, steps)]),
+  );
+}
 if (wanted('namespaces')) {
   const operator = example();
   await interleave([['500 namespaces', alone((arena) => manyNamespaces(arena, operator, 500))]]);
@@ -124,6 +130,12 @@ const targets = [
   ['% of the backlog that an edit waits', (100 * figure('10000 CRs', 'editLatency')) / figure('10000 CRs', 'wall'), 2],
   ['net cpu, 5,000 referrers against 500', net('5000 referrers, 0 children') / net('500 referrers, 0 children'), 11],
   ['net cpu, 1,000 children against 100', net('0 referrers, 1000 children') / net('0 referrers, 100 children'), 11],
+  ['requests of 1,000 waiting operations in 10 s', figure('operations of 4 steps', 'callsWhileWaiting'), 0],
+  [
+    'writes for each step',
+    (figure('operations of 4 steps', 'writes') - figure('operations of 1 steps', 'writes')) / 3000,
+    2,
+  ],
   ['peak MB with 500 namespaces', figure('500 namespaces', 'peakRss'), 300],
   ['Leases lost with 500 namespaces', figure('500 namespaces', 'leaseLosses'), 0],
   ...Object.entries(largeCaches).map(

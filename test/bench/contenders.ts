@@ -26,10 +26,11 @@ function copy(from: string, name: string): string {
   return folder;
 }
 
-/** Generates and builds one of the two crdsmith projects. It runs with the flags that its image has. */
-export function crdsmith(project: 'plain' | 'fan'): Contender {
+/** Generates and builds a crdsmith project, with the CRDs of `crdsOf`. It runs with the flags that its image has. */
+export function crdsmith(project: 'plain' | 'fan' | 'operations', crdsOf: string = project): Contender {
   rmSync(join(workshop, project), { recursive: true, force: true });
   const folder = copy(project, project);
+  copy(`${crdsOf}/crds`, `${project}/crds`);
   run(folder, process.execPath, cli, 'generate');
   run(folder, process.execPath, cli, 'build');
   return { name: 'crdsmith', command: [process.execPath, ...nodeFlags, join(folder, 'dist/operator.mjs')] };

@@ -76,3 +76,19 @@ export async function fan(arena: Arena, contender: Contender, spokes: number, ch
     return { cpu: run.cpu, requests: run.requests };
   });
 }
+
+/** Has 1,000 operations run some steps and then wait, and counts the requests of ten seconds of that waiting. */
+export async function waitingOperations(arena: Arena, contender: Contender, steps: number): Promise<Figures> {
+  const namespace = await arena.cluster.createNamespace();
+  await arena.populate(Bench, namespace, 1000, () => String(steps));
+  return measured(arena, contender, namespace, async (run) => {
+    const pause = (ms: number, end = Date.now() + ms): Promise<void> => run.until(() => Date.now() > end);
+    // There are 16 workers, so the last status is written only if the waits before it hold none.
+    await run.until(() => run.reported.size === 1000);
+    // Events are sent in the background, and the last may still be on their way.
+    for (let seen = -1; seen < run.writes; await pause(1000)) seen = run.writes;
+    const { writes, calls, cpu } = run;
+    await pause(10_000);
+    return { writes, callsWhileWaiting: run.calls - calls, cpuWhileWaiting: run.cpu - cpu };
+  });
+}

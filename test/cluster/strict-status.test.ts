@@ -157,7 +157,7 @@ describe.concurrent('nulls', () => {
     await reconcileAfter(operator, hold.release);
     events.release();
     await operator.settled();
-    expect(await t.status('w', kind)).toBeUndefined();
+    expect((await t.status('w', kind)) ?? {}).not.toHaveProperty('leader');
   });
 });
 

@@ -94,11 +94,13 @@ async function converge(driver: SampleDriver, mustBeReady: boolean): Promise<voi
     await driver.settle();
     const primary = await driver.primary();
     const conditions = (field(primary?.status, 'conditions') ?? []) as Fields[];
-    const nodes = primary ? driver.lastReconciles(primary).flatMap((note) => note.nodes ?? []) : [];
+    const notes = primary ? driver.lastReconciles(primary) : [];
+    const nodes = notes.flatMap((note) => note.nodes ?? []);
     const [reason] = [
       ...conditions.flatMap(({ type, status, message }) =>
         type === 'Ready' && status !== 'True' ? String(message) : [],
       ),
+      ...notes.flatMap(({ waiting }) => waiting ?? []),
       ...nodes.flatMap(({ name, state, reason }) => (reason && state !== 'inactive' ? `${name}: ${reason}` : [])),
     ];
     if (!mustBeReady || reason === undefined) return;

@@ -1,7 +1,7 @@
 import type { Condition } from '../../authoring/reconciler.js';
 import { field, isFields, jsonEqual, type Fields } from '../../kube/json.js';
 import type { AnyObject } from '../../kube/object.js';
-import { fitCondition } from '../../topology/condition-bounds.js';
+import { fitCondition, fits } from '../../topology/condition-bounds.js';
 import type { Defaults, StatusSpec } from '../../topology/topology.js';
 import { changesBetween, schemaAt, type StatusChange } from './status-patch.js';
 import { storable } from './status-values.js';
@@ -12,8 +12,12 @@ export interface Report {
   readonly seen: AnyObject;
   readonly status?: Fields | undefined;
   readonly conditions?: readonly Condition[] | undefined;
-  /** The `Ready` condition as the runtime judges it. */
-  readonly ready: Condition;
+  /** The `Ready` condition as the runtime judges it. Without one, the generation does not count as observed. */
+  readonly ready?: Condition;
+  /** More conditions of the runtime's, which are written where it keeps `Ready` and the schema allows their types. */
+  readonly raised?: readonly Condition[] | undefined;
+  /** Those that no longer hold, and are removed. */
+  readonly lowered?: readonly Condition[] | undefined;
   /** Whether `status` and `conditions` are all that the author wants, so that what they leave out is removed. */
   readonly complete: boolean;
 }
@@ -68,7 +72,13 @@ function wantedConditions(report: Report, given: Fields, spec: StatusSpec): Map<
     (x) => !before.some((old) => jsonEqual(x, old)),
   );
   const own = checkedConditions(report.conditions ?? [], 'conditions');
-  return new Map([...(spec.ready ? [{ ...report.ready }] : []), ...inStatus, ...own].map((x) => [x.type, x]));
+  // Without a reason, nothing would tell later that one is the runtime's to remove.
+  const hasReason = spec.conditionFields!.includes('reason');
+  const raised = report.raised?.filter(({ type }) => hasReason && fits(type, spec.conditionBounds?.type)) ?? [];
+  const runtimes = spec.ready
+    ? [...(report.ready ? [report.ready] : []), ...raised].map((x): Fields => ({ ...x }))
+    : [];
+  return new Map([...runtimes, ...inStatus, ...own].map((x) => [x.type, x]));
 }
 
 /** A condition as it is stored: with its generation and time, and within the bounds of the schema. */
@@ -88,6 +98,12 @@ function stored(condition: Fields, old: Fields | undefined, seen: AnyObject, spe
   const managed = ['reason', 'message', 'observedGeneration', 'lastTransitionTime'];
   const kept = Object.entries(full).filter(([key]) => !managed.includes(key) || spec.conditionFields!.includes(key));
   return withDefaults(Object.fromEntries(kept), spec.defaults?.properties?.conditions?.each) as Fields;
+}
+
+/** Whether a stored condition is one of the runtime's that no longer holds. An author's of that type has another reason. */
+function isLowered({ type, reason }: Fields, { lowered }: Report, spec: StatusSpec): boolean {
+  const flag = spec.ready ? lowered?.find((each) => each.type === type) : undefined;
+  return !!flag && reason === fitCondition({ ...flag }, spec.conditionBounds).reason;
 }
 
 /** The types to leave out of a list that is too long: the last of ours first, `Ready` last, and never another's. */
@@ -123,14 +139,15 @@ export function statusUpdate(
   const given = asJson(report.status ?? {}, 'status');
   for (const [key, value] of Object.entries(report.status ?? {})) if (value === undefined) given[key] = undefined;
   const wanted = (complete ? withDefaults(given, spec.defaults) : given) as Fields;
-  if (spec.observedGeneration) wanted.observedGeneration = report.seen.metadata.generation;
+  if (spec.observedGeneration && report.ready) wanted.observedGeneration = report.seen.metadata.generation;
   let crowdedOut: unknown[] = [];
   if (spec.conditionFields) {
     const asked = wantedConditions(report, given, spec);
     const isOurs = (type: unknown): boolean =>
       asked.has(type) || owned.some((x) => field(field(x, 'f:conditions'), `k:${JSON.stringify({ type })}`));
-    const dropped = ({ type }: Fields): boolean =>
-      report.complete && !!report.conditions && !asked.has(type) && isOurs(type);
+    const dropped = (condition: Fields): boolean =>
+      !asked.has(condition.type) &&
+      ((report.complete && !!report.conditions && isOurs(condition.type)) || isLowered(condition, report, spec));
     const merged = new Map(((live.conditions ?? []) as Fields[]).filter((x) => !dropped(x)).map((x) => [x.type, x]));
     for (const [type, condition] of asked)
       merged.set(type, stored(condition, merged.get(type), report.seen, spec, now));

@@ -36,6 +36,13 @@ export const pages: readonly Page[] = [
     'Dependent BulkDependent ExternalDependent ExternalRef absent Absent Outcome Outcomes podTemplate DependentName',
   ),
   page(
+    'operations.md',
+    'Operations and schedules',
+    'Sequences of steps that outlast a reconcile, and times at which to run them.',
+    `Operation OperationOptions OperationOutcome StepContext StepOptions UntilOptions cron CronOptions Timetable
+     ScheduleOptions ScheduleOutcome`,
+  ),
+  page(
     'relations.md',
     'Mappers, indexes and sources',
     'How a primary finds related objects, and how events outside the cluster reach it.',

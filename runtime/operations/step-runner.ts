@@ -1,0 +1,149 @@
+import { badNumber } from '../authoring/numbers.js';
+import type { StepContext, StepOptions, UntilOptions } from '../authoring/operation.js';
+import { TerminalError } from '../authoring/outcome.js';
+import { messageOf } from '../kube/errors.js';
+import { digest } from '../kube/json.js';
+import { keyOf } from '../kube/object.js';
+import type { StateRun } from '../state/state-run.js';
+import { retryAnnotation } from './intervention.js';
+import type { JournalEntry } from './journal-format.js';
+import type { JournalKeeper } from './journal-keeper.js';
+import { copyOf } from './recordable.js';
+import type { CallResult, Replay } from './replay.js';
+
+/** One reconcile of one primary, as its operations see it. */
+export interface OperationRun extends StateRun {
+  readonly signal: AbortSignal;
+}
+
+/** Why a run goes no further for now. */
+export interface Hindrance {
+  readonly state: 'waiting' | 'stalled';
+  /** Follows the operation's name, as in `waits until web-0 is ready`. */
+  readonly text: string;
+}
+
+const suspended: CallResult = { state: 'suspended' };
+
+/** How often a stalled wait is checked whose check throws, and that has no `every`. No retry comes for it any more. */
+const stalledPoll = 60_000;
+
+/** Room for one entry without its result. */
+const entrySize = 1024;
+
+/** Runs the steps and waits of one replay that the journal does not have yet, and enters them there. */
+export class StepRunner {
+  /** What each suspended call is held up by. */
+  readonly hindrances: Hindrance[] = [];
+  readonly #run: OperationRun;
+  readonly #keeper: JournalKeeper;
+  readonly #replay: Replay;
+
+  constructor(run: OperationRun, keeper: JournalKeeper, replay: Replay) {
+    this.#run = run;
+    this.#keeper = keeper;
+    this.#replay = replay;
+  }
+
+  async step(name: string, action: (step: StepContext) => unknown, undoable: boolean): Promise<CallResult> {
+    const entry = this.#keeper.entry(name);
+    if (entry?.state === 'done') return recorded(entry);
+    const full = this.#keeper.whyFull(entrySize);
+    if (full) throw new TerminalError(`"${name}" is not run, because ${full}. Use fewer steps, or smaller results.`);
+    const ran = await this.#perform('run', name, action);
+    if (ran.state !== 'returned') return ran;
+    // The step has had its effect. So even a result that cannot be kept is entered, or the step would run again.
+    const fault =
+      this.#keeper.whyNotRecordable(ran.value, 'its result') ??
+      this.#keeper.whyFull(Buffer.byteLength(JSON.stringify(ran.value) ?? ''));
+    const done = {
+      name,
+      state: 'done',
+      result: fault ? undefined : copyOf(ran.value),
+      fault: fault?.slice(0, 400),
+      undoable: undoable || undefined,
+    } as const;
+    await this.#keeper.enter(done);
+    this.#run.effects.reportOperation(this.#keeper.name, 'step');
+    return recorded(done);
+  }
+
+  /** Takes a finished step back. */
+  async undo(entry: JournalEntry, undo: NonNullable<StepOptions<unknown>['undo']>): Promise<CallResult> {
+    const ran = await this.#perform('undo', entry.name, (step) => undo(copyOf(entry.result), step));
+    // Its result stays, since the next replay needs that to reach the steps which are still to be undone.
+    if (ran.state === 'returned') await this.#keeper.enter({ ...entry, state: 'undone' });
+    return ran;
+  }
+
+  async until(name: string, check: () => unknown, { every, timeout = Infinity }: UntilOptions): Promise<CallResult> {
+    const wrong =
+      badNumber(`"every" of "${name}"`, every ?? 1, { least: 1, unbounded: true }) ??
+      badNumber(`"timeout" of "${name}"`, timeout, { least: 0, unbounded: true });
+    if (wrong) throw new TerminalError(wrong.message);
+    const entry = this.#keeper.entry(name);
+    if (entry?.state === 'done') return { state: 'returned', value: undefined };
+    this.#run.signal.throwIfAborted();
+    const checked = await this.#replay.inside(name, check).then(
+      (answer) => ({ threw: false, answer }),
+      (answer: unknown) => ({ threw: true, answer }),
+    );
+    const met = !checked.threw && checked.answer === true;
+    const since = entry?.since ?? new Date().toISOString();
+    // A wait that goes on as it was makes no request.
+    if (met || !entry) {
+      const full = this.#keeper.whyFull(entrySize);
+      if (full && !entry) throw new TerminalError(`"${name}" cannot be recorded, because ${full}.`);
+      await this.#keeper.confirm();
+      await this.#keeper.enter(met ? { name, state: 'done' } : { name, state: 'waiting', since });
+    }
+    if (met) return { state: 'returned', value: undefined };
+
+    const left = Date.parse(since) + timeout - Date.now();
+    if (checked.threw && left > 0) throw checked.answer;
+    const next = Math.min(every ?? (checked.threw ? stalledPoll : Infinity), left > 0 ? left : Infinity);
+    if (next < Infinity) this.#run.wakeWithin(next);
+    const detail = checked.threw ? messageOf(checked.answer) : checked.answer;
+    const awaited = `until ${name}${typeof detail === 'string' && detail ? `: ${detail}` : ''}`;
+    this.hindrances.push(
+      left > 0
+        ? { state: 'waiting', text: `waits ${awaited}` }
+        : { state: 'stalled', text: `has waited more than ${timeout / 1000} s ${awaited}` },
+    );
+    return suspended;
+  }
+
+  async #perform(action: 'run' | 'undo', name: string, code: (step: StepContext) => unknown): Promise<CallResult> {
+    const { effects, signal } = this.#run;
+    const performed = await effects.perform(
+      async () => {
+        // A step cannot be taken back, so none starts for a primary that has been edited, paused or deleted meanwhile.
+        await this.#keeper.confirmWithPrimary();
+        signal.throwIfAborted();
+        return this.#replay.inside(name, () => code({ idempotencyKey: this.#idempotencyKey(action, name) }));
+      },
+      () => ({ action, kind: 'step', object: `${this.#keeper.name}: ${name}`, fields: [] }),
+    );
+    if (performed.state === 'done') return { state: 'returned', value: performed.value };
+    this.hindrances.push({ state: 'waiting', text: `would ${action} ${name}` });
+    return suspended;
+  }
+
+  /** It follows from the journal, so it need not be written first. A copy in another namespace gets keys of its own. */
+  #idempotencyKey(action: string, name: string): string {
+    const hash = digest(
+      JSON.stringify([this.#keeper.journal!.id, keyOf(this.#run.primary.metadata), action, name]),
+      32,
+    );
+    // The digits 4 and 8 make it a well-formed UUID, on which some APIs insist.
+    return hash.replace(/^(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-4$3-8$4-');
+  }
+}
+
+/** What a finished step gives to the author's code. */
+export function recorded({ name, result, fault }: JournalEntry): CallResult {
+  if (fault === undefined) return { state: 'returned', value: copyOf(result) };
+  throw new TerminalError(
+    `"${name}" has run, but ${fault}. It is not run again until you mend the code and set ${retryAnnotation}.`,
+  );
+}

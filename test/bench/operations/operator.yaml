@@ -1,0 +1,4 @@
+name: bench
+controllers:
+  Bench:
+    state: configMap
