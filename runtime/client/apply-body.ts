@@ -1,3 +1,5 @@
+import { isFields } from '../kube/json.js';
+
 /** What YAML 1.1 takes for a line break or a byte order mark, or forbids, although JSON lets it stand in a string. */
 const unprintable = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
@@ -13,8 +15,9 @@ function escape(character: string): string {
 }
 
 function hasLongKey(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return Object.entries(value).some(([key, item]) => key.length > longestPlainKey || hasLongKey(item));
+  if (Array.isArray(value)) return value.some(hasLongKey);
+  if (isFields(value)) for (const key in value) if (key.length > longestPlainKey || hasLongKey(value[key])) return true;
+  return false;
 }
 
 /** Like `JSON.stringify` on a parsed value, but announces each key with `?`, after which it may have any length. */
