@@ -4,7 +4,7 @@ import { eventually, type ProxiedRequest } from 'crdsmith/testing';
 import { describe, expect } from 'vitest';
 import type { Primary } from './setup/define.js';
 import { gate, needsGarbageCollector, nothingHappens, reconcileAfter, test } from './setup/scene.js';
-import { Widget } from './setup/test-crds.js';
+import { Part, Widget } from './setup/test-crds.js';
 
 const ofPrimaries = ({ path }: ProxiedRequest) => path.includes('widgets');
 
@@ -113,6 +113,25 @@ describe.concurrent('convergence', () => {
     await operator.settled();
     expect(await t.names(Secret)).toEqual([]);
     expect(await t.cluster.client.list(Secret, { namespace: other })).toHaveLength(1);
+  });
+
+  test.for([
+    ['planned', 'response', ({ path }: ProxiedRequest) => path.includes('parts/w-it?') && path.includes('dryRun')],
+    ['written', 'request', ({ body }: ProxiedRequest) => body.includes('/metadata/managedFields')],
+  ] as const)('whoever writes a status while an adoption is %s goes on owning it', async ([, at, filter], { t }) => {
+    await t.create(Part, 'w-it', { spec: { value: 'a' } });
+    await t.widget();
+    const hold = t.proxy.hold(filter, at);
+    const operator = await t.start({
+      dependents: { it: { kind: 'Part', adopt: true, desired: () => ({ spec: { value: 'a' } }) } },
+    });
+    await hold.reached;
+    await t.cluster.admin.with({ fieldManager: 'its-controller' }).patchStatus(Part, t.key('w-it'), { value: 'up' });
+    hold.release();
+    await operator.settled();
+    const { ownerReferences, managedFields } = (await t.appears(Part, 'w-it')).metadata;
+    expect(ownerReferences).toHaveLength(1);
+    expect(managedFields?.filter((x) => x.subresource === 'status').map((x) => x.manager)).toEqual(['its-controller']);
   });
 
   test('adopt with recreate takes over an object with another immutable value', async ({ t }) => {

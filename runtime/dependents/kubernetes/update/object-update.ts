@@ -1,3 +1,4 @@
+import type { PatchOperation } from '../../../client/client.js';
 import { ApiError, hasCode, StaleViewError } from '../../../client/errors.js';
 import { retryOnConflict } from '../../../client/retry-on-conflict.js';
 import { contentOf } from '../../../kube/content.js';
@@ -5,7 +6,7 @@ import { childPointer } from '../../../kube/diff.js';
 import { jsonEqual, type Fields } from '../../../kube/json.js';
 import { versionOf, type AnyObject } from '../../../kube/object.js';
 import { appliedFields } from '../../../ownership/field-managers.js';
-import { fieldsOf, valueAt } from '../../../ownership/field-set.js';
+import { fieldsOf, valueAt, type Entry } from '../../../ownership/field-set.js';
 import { annotations } from '../../../ownership/ownership.js';
 import type { DependentRun } from '../../dependent-run.js';
 import { withPresentValues, type HandedOver } from '../hand-over.js';
@@ -20,6 +21,16 @@ function differOnlyInStatus({ metadata: a }: AnyObject, { metadata: b }: AnyObje
   if (a.uid !== b.uid || (a.resourceVersion !== b.resourceVersion && a.generation === undefined)) return false;
   const parts = ['generation', 'labels', 'annotations', 'finalizers', 'ownerReferences', 'deletionTimestamp'] as const;
   return a.resourceVersion === b.resourceVersion || parts.every((part) => jsonEqual(a[part], b[part]));
+}
+
+/**
+ * Replaces `managedFields` with the planned entries. The object's own controller may have written its status since the
+ * plan was made, so the entries for the status come from the version that is patched.
+ */
+function replaceEntries(planned: readonly Entry[], present: readonly Entry[]): PatchOperation {
+  const isOfStatus = ({ subresource }: Entry): boolean => subresource === 'status';
+  const value = [...planned.filter((entry) => !isOfStatus(entry)), ...present.filter(isOfStatus)];
+  return { op: 'add', path: '/metadata/managedFields', value };
 }
 
 /** One update of one object. Each write is tied to the version that it was worked out for. */
@@ -85,20 +96,21 @@ export class ObjectUpdate {
     });
   }
 
-  async carryOut({ patch }: InPlace): Promise<AnyObject> {
+  async carryOut({ patch, entries }: InPlace): Promise<AnyObject> {
     const client = this.#objects.client(this.#run);
     const { kind } = this.#objects.spec;
     const { metadata } = this.#manifest;
     let object = this.#live ? await this.#live : this.#current;
-    if (patch.length > 0) {
+    if (patch.length > 0 || entries) {
       // Without its hash the object is updated again, even if the apply fails and the change is then withdrawn.
       const hashed = object.metadata.annotations?.[annotations.hash] !== undefined;
       const unhash = hashed
         ? [{ op: 'remove', path: childPointer('/metadata/annotations', annotations.hash) } as const]
         : [];
-      object = await this.#atVersionOf(object, ({ resourceVersion: value }) =>
+      object = await this.#atVersionOf(object, ({ resourceVersion: value, managedFields = [] }) =>
         client.patch(kind, metadata, [
           ...patch,
+          ...(entries ? [replaceEntries(entries, managedFields)] : []),
           ...unhash,
           { op: 'replace', path: '/metadata/resourceVersion', value },
         ]),

@@ -12,10 +12,12 @@ import { isAlike, removeStaleDefaults } from './stale-defaults.js';
 import { merged, pathOf, type Surplus } from './surplus.js';
 import { collidesInTemplate } from './template-collisions.js';
 
-/** An object can be brought in line where it is: by `patch`, if there is anything in it, and then by an apply. */
+/** An object can be brought in line where it is: by a patch, if there is anything for it to do, and then by an apply. */
 export interface InPlace {
   readonly way: 'inPlace';
   readonly patch: readonly PatchOperation[];
+  /** The `managedFields` that the object is given along with the patch, if it is being taken over. */
+  readonly entries: readonly Entry[] | undefined;
   /** The object as it will be. */
   readonly result: AnyObject;
   /** The paths of what others had added, and that has to go. */
@@ -136,10 +138,10 @@ export async function planUpdate(request: UpdateRequest): Promise<InPlace | Only
   const { entries, inherited } = await takeOver(draft);
   const patch = needed || (entries && dropped.length > 0) ? await draft.patch() : [];
   if (refusal && patch.length === 0) throw refusal;
-  if (entries) patch.push({ op: 'add', path: '/metadata/managedFields', value: entries });
   return {
     way: 'inPlace',
     patch,
+    entries,
     result: needed ? result : (applied as AnyObject),
     displaced: draft.removed.filter((part) => draft.originOf(part) === 'foreign').map(pathOf),
     inherited: inherited.map(titleOf),
