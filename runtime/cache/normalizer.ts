@@ -1,5 +1,5 @@
 import { messageOf } from '../kube/errors.js';
-import { canonical, deepFreeze, digest, jsonEqual, type Fields } from '../kube/json.js';
+import { canonical, deepFreeze, digest, extended, jsonEqual, type Fields } from '../kube/json.js';
 import { describe, type Kind } from '../kube/kind.js';
 import type { AnyObject, Immutable, Live, ManagedFieldsEntry } from '../kube/object.js';
 import type { Logger } from '../telemetry/log.js';
@@ -93,7 +93,8 @@ export class CacheNormalizer {
       .filter(({ manager }) => this.#isOurs(manager ?? ''))
       .map(({ manager, operation, subresource, fieldsV1 }) => {
         const metadata = (fieldsV1 as Fields | undefined)?.['f:metadata'] as Fields | undefined;
-        const fields = { ...fieldsV1, 'f:metadata': metadata && { ...metadata, 'f:ownerReferences': undefined } };
+        const withoutOwners = metadata && extended(metadata, { 'f:ownerReferences': undefined });
+        const fields = extended(fieldsV1 ?? {}, { 'f:metadata': withoutOwners });
         return { manager, operation, subresource, fieldsV1: fields };
       });
     if (ours.length === 0) return undefined;

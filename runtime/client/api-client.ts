@@ -1,5 +1,5 @@
 import { withUid } from '../kube/content.js';
-import { deepFreeze, type Fields } from '../kube/json.js';
+import { deepFreeze, extended, type Fields } from '../kube/json.js';
 import { describe, isSecret, type AnyKind } from '../kube/kind.js';
 import { isGone, type AnyObject, type ObjectKey, type ObjectMeta } from '../kube/object.js';
 import { applyBody } from './apply-body.js';
@@ -77,7 +77,7 @@ export class ApiClient {
 
   /** A client on the same connections with some options changed. */
   with(options: Partial<ClientOptions>): ApiClient {
-    return new ApiClient(this.#transport, { ...this.#options, ...options });
+    return new ApiClient(this.#transport, Object.assign({}, this.#options, options));
   }
 
   async get(kind: AnyKind, target: ObjectKey): Promise<AnyObject | undefined> {
@@ -210,8 +210,8 @@ export class ApiClient {
   #complete(kind: AnyKind, object: ObjectBody): { key: ObjectKey; body: Fields } {
     const key = this.#key(kind, { name: object.metadata?.name ?? '', namespace: object.metadata?.namespace });
     // A cached object has only some of its managedFields. Sending them would erase the rest.
-    const metadata = { ...object.metadata, namespace: key.namespace, managedFields: undefined };
-    const body = { ...object, apiVersion: kind.apiVersion, kind: kind.kind, metadata };
+    const metadata = extended(object.metadata ?? {}, { namespace: key.namespace, managedFields: undefined });
+    const body = extended(object, { apiVersion: kind.apiVersion, kind: kind.kind, metadata });
     return { key, body: isSecret(kind) ? encodeStringData(body) : body };
   }
 

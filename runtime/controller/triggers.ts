@@ -1,7 +1,7 @@
 import type { Change } from '../cache/cache.js';
 import { goneVersion, type OwnWrites } from '../effects/own-writes.js';
 import { sameContent } from '../kube/content.js';
-import { jsonEqual } from '../kube/json.js';
+import { extended, jsonEqual } from '../kube/json.js';
 import { describe } from '../kube/kind.js';
 import { versionOf, type AnyObject } from '../kube/object.js';
 import { asksToIntervene } from '../operations/intervention.js';
@@ -128,5 +128,5 @@ export function needsAnotherReconcile(
 
 /** A trigger as history keeps it. */
 export function noteOf({ relation, change, cause }: Trigger): TriggerNote {
-  return { ...(change?.note ?? { cause: cause! }), relation };
+  return extended(change?.note ?? { cause: cause! }, { relation });
 }

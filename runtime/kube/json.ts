@@ -13,6 +13,14 @@ export function field(value: unknown, key: string): unknown {
   return isFields(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 }
 
+/**
+ * `{ ...base, ...changes }`, for code that runs in every reconcile. When a literal begins with a spread and then adds
+ * keys, V8 gives each result a hidden class of its own, which slows all code that reads it.
+ */
+export function extended<A extends object, B extends object>(base: A, changes: B): Omit<A, keyof B> & B {
+  return { __proto__: Object.prototype, ...base, ...changes };
+}
+
 /** Freezes a value in place. A frozen part is taken to be frozen throughout. */
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value;

@@ -1,6 +1,6 @@
 import { TerminalError } from '../../authoring/outcome.js';
 import { encodeStringData } from '../../client/secrets.js';
-import { canonical, digest, type Fields } from '../../kube/json.js';
+import { canonical, digest, extended, type Fields } from '../../kube/json.js';
 import { isSecret } from '../../kube/kind.js';
 import { safeName } from '../../kube/names.js';
 import type { AnyObject, DesiredMeta, ObjectKey, OwnerReference } from '../../kube/object.js';
@@ -86,12 +86,12 @@ export function buildManifest(desired: Fields, target: ManifestTarget): Manifest
   for (const annotation of Object.values(annotations)) if (annotation in notes) delete notes[annotation];
   if (spec.many) notes[annotations.key] = key;
   if (!referenced) notes[annotations.owner] = binding(primary, { name, namespace });
-  const labels = { ...given.labels, ...ownership.labelsFor(primary, dependent) };
+  const labels = extended(given.labels ?? {}, ownership.labelsFor(primary, dependent));
   if (spec.selector && !matchesLabels(parseSelector(spec.selector), labels)) {
     throw new TerminalError(`desired() must set labels that match the dependent's selector, ${spec.selector}`);
   }
-  const object = {
-    ...(isSecret(spec.kind) ? encodeStringData(desired) : withDistinctItems(desired, spec.kind)),
+  const content = isSecret(spec.kind) ? encodeStringData(desired) : withDistinctItems(desired, spec.kind);
+  const object = extended(content, {
     apiVersion: spec.kind.apiVersion,
     kind: spec.kind.kind,
     status: undefined,
@@ -104,7 +104,7 @@ export function buildManifest(desired: Fields, target: ManifestTarget): Manifest
       finalizers: given.finalizers?.length ? [...new Set(given.finalizers)] : undefined,
       ownerReferences: owners.length > 0 ? owners : undefined,
     },
-  };
+  });
   notes[annotations.hash] = digest(canonical(object), 16);
   return object;
 }

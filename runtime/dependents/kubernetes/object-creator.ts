@@ -1,4 +1,5 @@
 import { StaleViewError } from '../../client/errors.js';
+import { extended } from '../../kube/json.js';
 import { keyOf, type AnyObject } from '../../kube/object.js';
 import { valueAt } from '../../ownership/field-set.js';
 import type { DependentRun } from '../dependent-run.js';
@@ -62,7 +63,7 @@ export class ObjectCreator {
     const whole = withInitialValues(manifest, carried, predecessor?.object);
     // No stored object is at version 1, so this creates, or fails with a conflict if the name is taken.
     const created = await this.#objects.write(run, undefined, (client) =>
-      client.apply(spec.kind, { ...whole, metadata: { ...whole.metadata, resourceVersion: '1' } }),
+      client.apply(spec.kind, extended(whole, { metadata: extended(whole.metadata, { resourceVersion: '1' }) })),
     );
     if (created.state === 'planned') return { state: 'planned' };
     const object = scale === undefined ? created.value : await this.#keepScale(run, created.value, scale);

@@ -1,5 +1,5 @@
 import type { Condition } from '../../authoring/reconciler.js';
-import { field, isFields, jsonEqual, type Fields } from '../../kube/json.js';
+import { extended, field, isFields, jsonEqual, type Fields } from '../../kube/json.js';
 import type { AnyObject } from '../../kube/object.js';
 import { fitCondition, fits } from '../../topology/condition-bounds.js';
 import type { Defaults, StatusSpec } from '../../topology/topology.js';
@@ -84,12 +84,11 @@ function wantedConditions(report: Report, given: Fields, spec: StatusSpec): Map<
 /** A condition as it is stored: with its generation and time, and within the bounds of the schema. */
 function stored(condition: Fields, old: Fields | undefined, seen: AnyObject, spec: StatusSpec, now: Date): Fields {
   const full = fitCondition(
-    {
-      ...condition,
+    extended(condition, {
       message: condition.message ?? '',
       observedGeneration: seen.metadata.generation,
       lastTransitionTime: now.toISOString().replace(/\.\d+Z$/, 'Z'),
-    },
+    }),
     spec.conditionBounds,
   );
   // Built-in kinds store no empty message.
